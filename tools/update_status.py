@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from opgold.engine.results import new_run_id
+from opgold.engine.results_file import new_run_id
 from opgold.errors import OpgoldError
 from opgold.files import cache_folder, write_atomically
 from opgold.report import writers

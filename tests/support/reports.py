@@ -3,7 +3,8 @@
 import json
 from itertools import count
 
-from opgold.engine.results import FORMAT, Result
+from opgold.engine.results import Result
+from opgold.engine.results_file import FORMAT
 from opgold.report.contents import Report, pair_files
 
 LINUX = {"system": "linux", "arch": "x86_64", "hardware": "A processor"}

@@ -8,7 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from opgold.engine.results import Result, ResultsFile
+from opgold.engine.results import Result
+from opgold.engine.results_file import ResultsFile
 from opgold.summary import printable
 
 _QUIET_SECONDS = 15.0  # in a log, where there is no bar, say this often that work goes on

@@ -1,21 +1,13 @@
-"""Results, and the JSON Lines file that they are written to. docs/formats.md describes each field."""
+"""What came of one case on one target. docs/formats.md describes each field."""
 
 import json
-import os
-import platform
-import uuid
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
-from functools import cache
-from importlib import metadata
-from pathlib import Path
 from typing import Any
 
-from opgold.files import explained
+from opgold.suite.mismatch import Mismatch
 from opgold.suite.outcomes import Observation, Outcome, Verdict
 from opgold.worker.job import Tensors
 
-FORMAT = 1
 _ALWAYS = ("case", "runtime", "version", "device", "stage", "outcome", "verdict", "message")
 
 
@@ -43,6 +35,7 @@ class Result:
     bad_input: bool = False
     golden: str | None = None
     max_error: float | None = None
+    mismatches: list[Mismatch] = field(default_factory=list)
     placement: dict[str, Any] | None = None
     timing: list[dict[str, Any]] = field(default_factory=list)
     measures: dict[str, float] = field(default_factory=dict)
@@ -81,6 +74,7 @@ class Result:
     def from_record(cls, record: dict[str, Any]) -> "Result":
         result = cls(**{name: record[name] for name in _WRITTEN if name in record})
         result.outcome, result.verdict = Outcome(result.outcome), Verdict(result.verdict)
+        result.mismatches = [Mismatch.from_record(each) for each in record.get("mismatches", ())]
         return result
 
 
@@ -89,47 +83,6 @@ _BLANK = Result("", "", None, "")
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Mismatch):
+        return value.record()
     return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def new_run_id() -> str:
-    """Sorts by time, and is unique across machines."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}"
-
-
-@cache
-def harness_versions() -> dict[str, str]:
-    versions = {name: metadata.version(name) for name in ("opgold", "onnx", "numpy")}
-    return {**versions, "python": platform.python_version(), "system": f"{platform.system()} {platform.machine()}"}
-
-
-class ResultsFile:
-    """Writes each record at once, so that a run which is killed keeps what it had finished."""
-
-    def __init__(self, path: Path, run: str | None = None) -> None:
-        self.path, self.run, self.count = path, run or new_run_id(), 0
-        with explained("write", path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # Not emptied until there is a result to put in its place.
-            self._file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb", buffering=0)
-
-    def write(self, record: dict[str, Any]) -> None:
-        time = datetime.now(UTC).isoformat(timespec="milliseconds")
-        stamped = {"format": FORMAT, **record, "run": self.run, "time": time, "harness": harness_versions()}
-        line = (json.dumps(stamped) + "\n").encode()
-        with explained("write", self.path):
-            if not self.count:
-                self.empty()
-            while line:
-                line = line[self._file.write(line) :]
-        self.count += 1
-
-    def empty(self) -> None:
-        if self.path.is_file():
-            self._file.truncate(0)
-
-    def close(self) -> None:
-        """An earlier run's records must not pass for those of a run that had none."""
-        if not self.count:
-            self.empty()
-        self._file.close()

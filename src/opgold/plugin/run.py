@@ -11,7 +11,8 @@ import pytest
 from opgold import summary
 from opgold.engine.core import DEFAULT_TIMEOUT, Engine
 from opgold.engine.own_expectations import OwnExpectations
-from opgold.engine.results import Result, ResultsFile, new_run_id
+from opgold.engine.results import Result
+from opgold.engine.results_file import ResultsFile, new_run_id
 from opgold.engine.selection import Selection
 from opgold.engine.suite_files import shown
 from opgold.errors import OpgoldError

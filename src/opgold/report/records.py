@@ -9,7 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from opgold.engine.results import FORMAT, Result
+from opgold.engine.results import Result
+from opgold.engine.results_file import FORMAT
 from opgold.errors import BadInput
 from opgold.files import explained
 from opgold.suite.outcomes import Outcome, Verdict

@@ -103,5 +103,7 @@ class Spec:
     own_environment: str | None = None  # for a tool that is never installed beside opgold: its default release
     environment: Mapping[str, str] = field(default_factory=dict)  # variables for its worker
     blas_threads: bool = True  # False if numpy only carries tensors: its idle threads spin, and slow the start
+    # Given the variant and the target's facts: whether its float16 kernels keep their running sums in float16.
+    sums_in_float16: Callable[[str, Mapping[str, Any]], bool] = lambda variant, facts: False
     # Runs on the host for every report from any device, to draw what it can from the log.
     annotate: Callable[[Job, Report], None] | None = None

@@ -107,4 +107,5 @@ SPEC = Spec(
     options=OPTION_NAMES,
     pins=(("*", "<8", ("numpy<2", "protobuf<4")),),
     python="<3.14",
+    sums_in_float16=lambda variant, facts: variant != "emulated",  # as reported in apple/coremltools#2625
 )

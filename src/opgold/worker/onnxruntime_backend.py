@@ -105,5 +105,6 @@ SPEC = Spec(
     options=OPTIONS,
     pins=(("*", "<1.19", ("numpy<2",)), ("webgpu", ">=1.24.4", ("onnxruntime-ep-webgpu",))),
     annotate=annotate,
+    sums_in_float16=lambda variant, facts: variant == "coreml" or bool(facts.get("native_fp16")),
     blas_threads=False,
 )

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from opgold.devices.environments import release_for
-from opgold.engine.results import harness_versions
+from opgold.engine.results_file import harness_versions
 from opgold.golden.compare import mismatches
 from opgold.models.graphs import read_onnx
 from opgold.suite.case import Refusal

@@ -1,0 +1,54 @@
+"""What makes two failures the same one, for `reduce`, `blame`, `repro`, `compare` and reports alike."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from opgold.suite.outcomes import Outcome
+
+# Before its cause, a refusal tends to give source paths and the node, which change with the release and the model.
+_PREAMBLE = re.compile(r"Status Message: |was false\. | : ")
+_MADE_UP_NAME = re.compile(r"""(["'])(?!tensor\()[^"'\s]*[\d_/.][^"'\s]*\1""")
+_NUMBERS = re.compile(r"(?<![a-zA-Z\d])-?(0x[\da-f]+|\d+(\.\d+)?)([, ]+-?\d+)*")
+_GIST = 80  # characters
+
+
+@dataclass(frozen=True)
+class Failure:
+    outcome: str
+    stage: str
+    signal: str  # of a crash
+    reason: str  # of a refusal
+    kinds: frozenset[str]  # of a wrong result's mismatches
+
+    @classmethod
+    def of(cls, outcome: str, stage: str, message: str, signal: str | None, kinds: Iterable[str]) -> "Failure":
+        reason = gist(wording(_cause(message))) if outcome == Outcome.REFUSED else ""
+        return cls(outcome, stage, signal or "", reason, frozenset(kinds))
+
+    def same_as(self, other: "Failure") -> bool:
+        """Older records and failed asserts do not say how a result was wrong, so their kinds cannot differ."""
+        alike = self.kinds == other.kinds or not (self.kinds and other.kinds)
+        ours, theirs = ((each.outcome, each.stage, each.signal, each.reason) for each in (self, other))
+        return alike and ours == theirs
+
+
+def gist(message: str) -> str:
+    """The few words of a refusal by which to know it again."""
+    cause = _cause(message)
+    return (cause if len(cause) <= _GIST else cause[-_GIST - 1 :].split(" ", 1)[-1].strip()) or cause
+
+
+def wording(message: str) -> str:
+    """A message without the sizes, counts and generated names that differ from one model to the next."""
+    return " ".join(_NUMBERS.sub("#", _MADE_UP_NAME.sub("'?'", without_path(message))).split())
+
+
+def without_path(message: str) -> str:
+    """A message as it is when the model comes from memory."""
+    return re.sub(r"Load model from .*? failed:", "", message)
+
+
+def _cause(message: str) -> str:
+    line = without_path(message).strip().rpartition("\n")[2]
+    return _PREAMBLE.split(line)[-1].strip() or line
