@@ -4,14 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto
+from onnx import NodeProto
 from onnx.reference import ReferenceEvaluator
 
 from opgold.golden.arithmetic import SELECTING
 from opgold.golden.operators import OVERRIDES
 from opgold.golden.unknown import Undetermined, Unknown, draws_random
-from opgold.models.graphs import attribute
-from opgold.suite.inputs import is_float
+from opgold.golden.unspecified import run_if_specified
 
 Run = Callable[..., Any]
 
@@ -137,17 +136,6 @@ def _only_on_known(node: NodeProto, opset: int, run: Run) -> Run:
                 raise Undetermined(value)
         if draws_random(node, inputs):
             raise Undetermined(Unknown.drawn_by(node))
-        if gap := _left_open(node, opset, inputs):
-            raise Undetermined(Unknown(f"ONNX does not say {gap}"))
-        return run(*inputs, **keywords)
+        return run_if_specified(node, opset, run, *inputs, **keywords)
 
     return run_known
-
-
-def _left_open(node: NodeProto, opset: int, inputs: tuple[Any, ...]) -> str | None:
-    if node.op_type == "Cast" and attribute(node, "to") == TensorProto.STRING and is_float(inputs[0].dtype):
-        return "how a float is written as a string"
-    old_resize = node.op_type == "Resize" and opset < 11
-    if old_resize and attribute(node, "mode", b"nearest") == b"nearest" and (inputs[-1] < 1).any():
-        return "which element is nearest when Resize shrinks, before opset 11"
-    return None
