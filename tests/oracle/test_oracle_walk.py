@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
+from opgold.golden.asking import exact_outputs
 from opgold.golden.oracle import OracleFailed, evaluate, trace
 from opgold.golden.oracle_process import answer_within
 from opgold.golden.unknown import Unknown
@@ -94,8 +95,8 @@ def test_only_the_branch_that_is_taken_counts(branch, taken, kind):
 
 
 def bounded(text, inputs, seconds=60, memory_mb=1000):
-    question = {"ask": "exact", "model": onnx_artifact(parse(text)), "inputs": inputs, "precision": None}
-    return answer_within(question, seconds, memory_mb)
+    model = onnx_artifact(parse(text))
+    return exact_outputs(lambda question: answer_within(question, model, inputs, seconds, memory_mb), model)
 
 
 def test_a_loop_without_end_is_given_up_and_the_next_question_answered():

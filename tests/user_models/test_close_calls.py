@@ -18,7 +18,7 @@ def judge(shared_engine):
     def build(text, inputs, tolerance=None, **constants):
         case = Case("c", Onnx(text, constants=constants), inputs=inputs, tolerance=tolerance or Tolerance())
         prepared = PreparedCache().get(Subject("c", case), shared_engine)
-        return prepared.golden().outputs, prepared.rules(None)
+        return prepared.golden().outputs, prepared.reference._rules(None)
 
     return build
 

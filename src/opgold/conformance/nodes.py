@@ -6,9 +6,10 @@ from pathlib import Path
 import onnx
 
 from opgold.conformance.cache import NodeCase, node_cases, unpack
-from opgold.engine.subjects import Golden, Material
+from opgold.engine.subjects import Material
 from opgold.engine.suite_files import CONFORMANCE
 from opgold.errors import Unavailable
+from opgold.golden.reference import Golden
 from opgold.suite.case import Case, Suite, Tolerance
 from opgold.suite.expectations import Expectations
 from opgold.worker.job import Artifact, Tensors

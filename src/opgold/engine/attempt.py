@@ -15,7 +15,7 @@ from opgold.engine.results import Result
 from opgold.engine.stations import Station
 from opgold.engine.subjects import Subject
 from opgold.errors import BadInput, DeviceLost, OpgoldError, Unavailable, Unconvertible
-from opgold.golden.compare import examine, largest_error
+from opgold.golden.reference import Arithmetic
 from opgold.golden.unknown import why_unchecked
 from opgold.models.graphs import read_onnx
 from opgold.suite.case import Refusal
@@ -41,7 +41,7 @@ class Attempt:
         self.ended = False  # set by whatever stops it short of being right
         self.log = ""
         self.precision: str | None = None
-        self._halved: set[str] = set()  # inputs and outputs that a converter made float16
+        self.halved: set[str] = set()  # inputs and outputs that a converter made float16
         case, runtime = subject.case, target.runtime
         device = [] if target.device == "host" else ["--device", target.device]
         self.result = Result(
@@ -144,6 +144,11 @@ class Attempt:
         return result.outcome == Outcome.OK
 
     @property
+    def arithmetic(self) -> Arithmetic:
+        runtime = self.target.runtime
+        return Arithmetic(self.precision, runtime.spec.sums_in_float16(runtime.variant, self.station.setting.facts))
+
+    @property
     def unjudged(self) -> bool:
         """It ran, but some or all of its outputs had nothing to be held against."""
         return (self.result.outcome, self.result.stage) == (Outcome.UNAVAILABLE, "compare")
@@ -185,7 +190,7 @@ class Attempt:
         self.result.details |= {"model_bytes": len(original.read()), "converted_bytes": len(product.read())}
         if self.precision and product.format == "onnx":
             graph = read_onnx(product).graph
-            self._halved = {
+            self.halved = {
                 end.name
                 for end in (*graph.input, *graph.output)
                 if end.type.tensor_type.elem_type == TensorProto.FLOAT16
@@ -202,7 +207,7 @@ class Attempt:
         return self._as_converted(self.prepared.material.inputs)
 
     def _as_converted(self, tensors: Tensors) -> Tensors:
-        return {name: value.astype("float16") if name in self._halved else value for name, value in tensors.items()}
+        return {name: value.astype("float16") if name in self.halved else value for name, value in tensors.items()}
 
     def _run_on_host(self, runtime: Runtime, model: Artifact) -> tuple[Report, str]:
         station = self.engine.stations.get(Target(runtime))
@@ -237,15 +242,13 @@ class Attempt:
             return
         if self.prepared.judges_itself(result.runtime, str(result.version)):
             raise Unavailable(f"It ran, but the golden is {result.target}'s own answer. Give the right outputs.")
-        wanted = self._as_converted(golden.outputs)
-        result.golden, result.max_error = golden.source, largest_error(result.outputs, wanted)
-        result.notes += [golden.note] if golden.note else []
-        found = examine(result.outputs, wanted, self.prepared.rules(self.precision))
-        result.notes += found.notes
-        if found.faults:
-            self.end(Outcome.WRONG, "compare", "; ".join(found.faults))
-        elif golden.unknown or found.doubts:
-            gaps = " ".join([*found.doubts, why_unchecked(golden.unknown)]).strip()
+        found = self.prepared.reference.examine(result.outputs, self.arithmetic, self.halved)
+        result.golden, result.max_error = golden.source, found.max_error
+        result.notes += [*filter(None, [golden.note]), *found.notes]
+        if found.mismatches:
+            self.end(Outcome.WRONG, "compare", "; ".join(map(str, found.mismatches)))
+        elif golden.unknown or found.unchecked:
+            gaps = " ".join([*found.unchecked, why_unchecked(golden.unknown)]).strip()
             raise Unavailable(f"It ran, and is right as far as it could be checked. {gaps}")
         else:
             result.outcome, result.stage = Outcome.OK, "compare"

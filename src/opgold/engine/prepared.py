@@ -6,37 +6,29 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import onnx
 
 from opgold.convert import convert
-from opgold.engine.subjects import Golden, Material, Subject
+from opgold.engine.subjects import Material, Subject
 from opgold.errors import BadInput, OpgoldError, Unavailable
 from opgold.golden import fingerprint
-from opgold.golden.arithmetic import output_steps, quantises, working_precision
-from opgold.golden.compare import Rules, all_nan_outputs, flat_outputs, mismatches
+from opgold.golden.asking import exact_outputs
+from opgold.golden.compare import all_nan_outputs, flat_outputs
+from opgold.golden.reference import Golden, Reference, same_goldens
 from opgold.golden.store import GoldenUnusable
 from opgold.golden.unknown import Unknown, cannot_evaluate, may_be_random, why_unchecked
 from opgold.models.graphs import read_onnx
-from opgold.suite.case import Refusal, Tolerance
+from opgold.suite.case import Refusal
 from opgold.suite.verdicts import gist
 from opgold.worker.job import Artifact, Tensors
-from opgold.worker.lite_file import BadModelFile, LiteFile
 
 if TYPE_CHECKING:
     from opgold.engine.core import Engine
 
 _CACHE_BYTES = 64 << 20
 _ENTRY_OVERHEAD = 16 << 10
-
-
-class _GraphFacts(NamedTuple):
-    steps: dict[str, float]  # of each quantised output
-    precision: str | None = None  # the narrow float that the model computes in
-    random: bool = False
-    quantises: bool = False
 
 
 class Prepared:
@@ -67,21 +59,11 @@ class Prepared:
         note = f"No right answer is known for {', '.join(borrowed)}, so it is held against the baseline's outputs."
         return Golden({**known.outputs, **borrowed}, source, note=note, unknown=random)
 
-    def rules(self, precision: str | None) -> Rules:
-        """`precision` is what a converter or the runtime has lowered the model to."""
-        steps, own_precision, *_ = self._graph_facts
-        golden = self._answer()
-
-        def rough() -> Tensors | None:
-            outputs: Tensors | None = self._once(("rough", precision), lambda: self._rough(precision))
-            return outputs
-
-        def leeway() -> Tensors:
-            allowed: Tensors = self._once(("leeway", precision), lambda: self._leeway(precision or own_precision))
-            return allowed
-
-        unchecked = {*self.subject.ignored, *(golden.unknown if golden else ())}
-        return Rules(self.subject.case.tolerance, steps, precision or own_precision, rough, leeway, unchecked)
+    @cached_property
+    def reference(self) -> Reference:
+        golden, material, subject = self._answer(), self.material, self.subject
+        assert golden
+        return Reference(material.model, material.inputs, golden, subject.case.tolerance, subject.ignored, self._ask)
 
     def doubt_inputs(self, refusal: str) -> None:
         """A runtime has refused to run. If the oracle does too, and opgold made up the inputs, they are at fault."""
@@ -125,19 +107,6 @@ class Prepared:
             + 2 * sum(getattr(each, "nbytes", 0) for each in self.material.inputs.values())
         )
 
-    @cached_property
-    def _graph_facts(self) -> _GraphFacts:
-        model = self.material.model
-        if model.format == "onnx":
-            proto = read_onnx(model, weights=False)
-            graph = proto.graph
-            return _GraphFacts(output_steps(graph), working_precision(graph), may_be_random(proto), quantises(graph))
-        if model.format in ("tflite", "circle"):
-            with suppress(BadModelFile):
-                outputs = LiteFile(model).signature()["outputs"]
-                return _GraphFacts({end["name"]: end["step"] for end in outputs if end["step"]})
-        return _GraphFacts({})
-
     def _once(self, key: object, compute: Callable[[], Any]) -> Any:
         with self._lock:
             if key not in self._memo:
@@ -170,19 +139,17 @@ class Prepared:
         outputs = subject.store.load(subject.case.name, self.fingerprints)
         return self._checked(Golden(outputs, "oracle", ("onnx.reference", onnx.__version__)))
 
-    def _ask(self, ask: str, precision: str | None = None, **more: Tensors) -> Tensors:
-        from opgold.golden.oracle_process import answer, answer_within  # slow to import; stored goldens do without
+    def _ask(self, question: str, **more: Any) -> Any:
+        from opgold.golden.oracle_process import answer_within  # slow to import; stored goldens do without
+        from opgold.golden.questions import answer
 
-        material = self.material
-        question = {"ask": ask, "model": material.model, "inputs": material.inputs, "precision": precision, **more}
-        if self.subject.suite:
-            return answer(question)
-        if not self.subject.isolated:
-            return answer(question, self._timeout)
-        return answer_within(question, self._timeout, self.subject.limits.max_memory_mb)
+        model, inputs = self.material.model, self.material.inputs
+        if self.subject.suite or not self.subject.isolated:
+            return answer(question, model, inputs, float("inf") if self.subject.suite else self._timeout, **more)
+        return answer_within(question, model, inputs, self._timeout, self.subject.limits.max_memory_mb, **more)
 
     def _exact(self) -> Tensors:
-        outputs: Tensors = self._once("exact", lambda: self._ask("exact"))
+        outputs: Tensors = self._once("exact", lambda: exact_outputs(self._ask, self.material.model))
         return outputs
 
     def _from_oracle(self) -> Golden:
@@ -196,7 +163,8 @@ class Prepared:
 
     def _without_random(self, golden: Golden) -> Golden:
         """A user's stored outputs are one draw, which no other run need repeat."""
-        if golden.source != "files" or not self._graph_facts.random:
+        model = self.material.model
+        if not golden.given or model.format != "onnx" or not may_be_random(read_onnx(model, weights=False)):
             return golden
         random = {name: why for name, why in self._exact().items() if isinstance(why, Unknown) and why.random}
         outputs = {name: value for name, value in golden.outputs.items() if name not in random}
@@ -209,9 +177,7 @@ class Prepared:
         fresh = self._from_oracle().outputs
         try:
             stored = store.load(name, self.fingerprints)
-            # Held to the case's own tolerance as well, in case that is the tighter one.
-            tolerances = (Tolerance(), self.subject.case.tolerance)
-            if not any(mismatches(stored, fresh, Rules(tolerance)) for tolerance in tolerances):
+            if same_goldens(stored, fresh, self.subject.case.tolerance):
                 return
         except GoldenUnusable:
             pass
@@ -235,41 +201,6 @@ class Prepared:
             note = f"With these inputs {', '.join(names)} is empty or one value throughout, which proves little."
             return replace(golden, note=" ".join(filter(None, (golden.note, note))))
         return golden
-
-    def _known_exactly(self) -> Tensors:
-        """The oracle's outputs, wherever the golden came from. Nothing if it cannot be asked."""
-        golden = self._answer()
-        if self.material.model.format != "onnx" or golden is None:
-            return {}
-        exact = {name: value for name, value in self._exact().items() if isinstance(value, np.ndarray)}
-        if golden.source.startswith("baseline") and self._graph_facts.quantises:
-            # Another model's answer. If this one computes something else, its own drift is no excuse for that.
-            theirs = {name: value for name, value in golden.outputs.items() if name in exact}
-            return {n: exact[n] for n in theirs if not mismatches({n: exact[n]}, {n: theirs[n]}, Rules())}
-        return exact
-
-    def _rough(self, precision: str | None) -> Tensors | None:
-        golden, exact = self._answer(), self._known_exactly()
-        return with_error_of(golden.outputs, self._ask("rough", precision), exact) if golden and exact else None
-
-    def _leeway(self, precision: str | None) -> Tensors:
-        exact = self._known_exactly()
-        return self._ask("leeway", precision, exact=exact) if exact else {}
-
-
-def with_error_of(golden: Tensors, rough: Tensors, exact: Tensors) -> Tensors:
-    """The golden, moved by the oracle's rounding error alone.
-
-    Where the oracle disagrees with a given answer, that disagreement must not pass for rounding and excuse a runtime.
-    """
-    moved = {}
-    for name, value in golden.items():
-        alike = [each[name].shape for each in (golden, rough, exact) if isinstance(each.get(name), np.ndarray)]
-        if len(alike) == 3 and len(set(alike)) == 1 and "float" in value.dtype.name:
-            with np.errstate(all="ignore"):
-                wide, approximate, precise = (each[name].astype(np.float64) for each in (golden, rough, exact))
-                moved[name] = np.asarray(wide + (approximate - precise))
-    return moved
 
 
 class PreparedCache:

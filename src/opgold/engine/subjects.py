@@ -1,13 +1,13 @@
 """A case together with where it came from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from opgold.errors import BadInput, unknown_name
+from opgold.golden.reference import Golden
 from opgold.golden.store import GoldenStore
-from opgold.golden.unknown import Unknown
 from opgold.models.graphs import read_onnx
 from opgold.models.limits import Limits
 from opgold.models.ports import Port, ports_of
@@ -18,15 +18,6 @@ from opgold.worker.job import Artifact, Tensors
 
 if TYPE_CHECKING:
     from opgold.engine.core import Engine
-
-
-@dataclass(frozen=True)
-class Golden:
-    outputs: Tensors
-    source: str  # for people and results: "oracle", "suite", "files", or a runtime and its version
-    made_by: tuple[str, str] | None = None  # the runtime and version that it must not be used to judge
-    note: str | None = None  # a warning for every result that is held against it
-    unknown: Mapping[str, Unknown] = field(default_factory=dict)  # the outputs that it leaves out, and why
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from google.protobuf.message import EncodeError
 
 from opgold.engine import user_data
-from opgold.engine.subjects import Golden, Material, Subject
+from opgold.engine.subjects import Material, Subject
 from opgold.engine.suite_files import shown
 from opgold.errors import BadInput, unknown_name
+from opgold.golden.reference import Golden
 from opgold.golden.unknown import may_be_random
 from opgold.models.frozen_noise import freeze_noise
 from opgold.models.generated_inputs import InputMaker, Sizes
@@ -139,7 +140,13 @@ def _read(path: Path, data: Path | None, options: UserOptions, engine: "Engine")
     if answer and changed:
         answer = {}
         notes.append("Its stored outputs were set aside, since they belong to other inputs or other noise.")
-    golden = Golden(answer, "files") if answer else None if model else _reference_kernels(artifact, feeds, engine)
+    golden = (
+        Golden(answer, "files", given=True)
+        if answer
+        else None
+        if model
+        else _reference_kernels(artifact, feeds, engine)
+    )
     return Material(artifact, feeds, golden, tuple(notes), maker.made_any)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from opgold.golden.tolerance import allowed_error, allowed_for_cancellation, is_explicit, is_plainly_close
 from opgold.suite.case import Tolerance
 from opgold.suite.inputs import is_float
+from opgold.suite.mismatch import Kind, Mismatch
 from opgold.worker.job import Tensors
 
 Array = NDArray[Any]
@@ -34,7 +35,7 @@ class Rules:
 class Findings:
     """One line for each output that is not plainly right."""
 
-    faults: list[str] = field(default_factory=list)
+    faults: list[Mismatch] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # it passed, but so would nearly anything
     notes: list[str] = field(default_factory=list)  # it passed thanks to a step or to the leeway
 
@@ -45,17 +46,28 @@ def examine(actual: Tensors, golden: Tensors, rules: Rules) -> Findings:
         if name in rules.unchecked:
             continue
         if name not in actual:
-            found.faults.append(f"{name}: the output is missing")
+            found.faults.append(Mismatch(name, Kind.NAME, "the output is missing"))
         elif name not in golden:
-            found.faults.append(f"{name}: the golden has no such output")
+            found.faults.append(Mismatch(name, Kind.NAME, "the golden has no such output"))
         elif fault := _Output(name, rules, found).fault(actual[name], golden[name]):
-            found.faults.append(f"{name}: {fault}")
+            found.faults.append(Mismatch(name, _kind_of(fault), fault))
     return found
 
 
 def mismatches(actual: Tensors, golden: Tensors, rules: Rules) -> list[str]:
     """One line for each output that is not right."""
-    return examine(actual, golden, rules).faults
+    return list(map(str, examine(actual, golden, rules).faults))
+
+
+def _kind_of(fault: str) -> Kind:
+    signs = {
+        "dtype ": Kind.DTYPE,
+        "shape ": Kind.SHAPE,
+        " nan": Kind.NAN,
+        "infinite": Kind.INFINITY,
+        "differ": Kind.VALUES,
+    }
+    return next((kind for sign, kind in signs.items() if sign in fault), Kind.SHAPE)
 
 
 def allowance(name: str, golden: Array, rules: Rules) -> Array:

@@ -12,16 +12,14 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from opgold.golden.close_calls import leeway
-from opgold.golden.evaluators import Exact, Half, Native
-from opgold.golden.unknown import Unknown, may_be_random
-from opgold.golden.walk import OutOfTime, Walk
+from opgold.golden.asking import OracleGaveUp
+from opgold.golden.questions import answer
+from opgold.golden.walk import OutOfTime
 from opgold.models.graphs import read_onnx
 from opgold.worker import wire
 from opgold.worker.job import Artifact, Tensors
@@ -36,26 +34,15 @@ _UNBOUNDED = {
 }
 
 
-def answer(question: dict[str, Any], seconds: float = float("inf")) -> Tensors:
-    """`question` has "model", "inputs", "precision" and "ask": for "exact", "rough" or "leeway" from "exact"."""
-    model, inputs, precision = read_onnx(question["model"]), question["inputs"], question["precision"]
-    if question["ask"] == "leeway":
-        return leeway(model, inputs, question["exact"], precision, seconds)
-    rough = Half if precision == "float16" else Native
-    return Walk(model, Exact if question["ask"] == "exact" else rough, seconds).outputs(inputs)
-
-
-def answer_within(question: dict[str, Any], seconds: float, memory_mb: int) -> Tensors:
-    """Outputs that cannot be had within the bounds are `Unknown`."""
-    if _is_small(question["model"], question["inputs"]):  # not worth the start of a process
-        return answer(question, seconds)
-    reply = _PROCESS.ask({**question, "seconds": seconds, "memory_mb": memory_mb}, seconds + _GRACE)
-    if "known" in reply:
-        return {**reply["known"], **{name: Unknown(**fields) for name, fields in reply["unknown"].items()}}
-    model = read_onnx(question["model"], weights=False)
-    bounds = f"{seconds:g} s (--timeout) and {memory_mb} MB (--max-memory-mb)"
-    lost = Unknown(f"the oracle did not finish within {bounds}: {reply['failure']}", random=may_be_random(model))
-    return {output.name: lost for output in model.graph.output}
+def answer_within(question: str, model: Artifact, inputs: Tensors, seconds: float, memory_mb: int, **more: Any) -> Any:
+    if _is_small(model, inputs):  # not worth the start of a process
+        return answer(question, model, inputs, seconds, **more)
+    call = {"question": question, "model": model, "inputs": inputs, "seconds": seconds, **more}
+    reply = _PROCESS.ask({"call": call, "memory_mb": memory_mb}, seconds + _GRACE)
+    if "failure" in reply:
+        bounds = f"{seconds:g} s (--timeout) and {memory_mb} MB (--max-memory-mb)"
+        raise OracleGaveUp(f"the oracle did not finish within {bounds}: {reply['failure']}")
+    return reply["answer"]
 
 
 def _is_small(artifact: Artifact, inputs: Tensors) -> bool:
@@ -183,17 +170,12 @@ def _serve() -> None:
 
 def _reply(question: dict[str, Any], bounds: _Bounds) -> dict[str, Any]:
     try:
-        bounds.set(question["seconds"], question["memory_mb"])
-        values = answer(question, question["seconds"])
+        bounds.set(question["call"]["seconds"], question["memory_mb"])
+        return {"answer": answer(**question["call"])}
     except (Exception, OutOfTime) as error:
         return {"failure": str(error) or type(error).__name__}
     finally:
         bounds.lift()
-    unknown = {name: value for name, value in values.items() if isinstance(value, Unknown)}
-    return {
-        "known": {name: value for name, value in values.items() if name not in unknown},
-        "unknown": {name: asdict(replace(value, dtype=None)) for name, value in unknown.items()},
-    }
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ import onnx
 
 from opgold.engine.attempt import Attempt
 from opgold.engine.core import Engine
-from opgold.engine.subjects import Golden, Material, Subject
+from opgold.engine.subjects import Material, Subject
 from opgold.errors import BadInput, OpgoldError, Unavailable
-from opgold.golden.compare import mismatches
+from opgold.golden.reference import Golden
 from opgold.models.graphs import all_nodes, read_onnx
 from opgold.models.limits import Limits
 from opgold.suite.case import Refusal
@@ -143,9 +143,9 @@ def wrong_outputs(attempt: Attempt) -> Tensors:
     golden, got = golden_of(attempt), attempt.result.outputs
     if golden is None or attempt.result.outcome != Outcome.WRONG:
         return {}
-    rules = attempt.prepared.rules(attempt.precision)
-    returned = {name: want for name, want in golden.outputs.items() if name in got}
-    return {name: want for name, want in returned.items() if mismatches({name: got[name]}, {name: want}, rules)}
+    found = attempt.prepared.reference.examine(got, attempt.arithmetic, attempt.halved)
+    wrong = {each.output for each in found.mismatches}
+    return {name: want for name, want in golden.outputs.items() if name in wrong and name in got}
 
 
 def oracle_outputs(engine: Engine, subject: Subject, material: Material) -> Tensors | None:

@@ -9,9 +9,10 @@ from opgold.engine.attempt import Attempt
 from opgold.engine.budgets import NotTimed, side_of
 from opgold.engine.core import Engine
 from opgold.engine.results import Result
-from opgold.engine.subjects import Golden, Material, Subject
+from opgold.engine.subjects import Material, Subject
 from opgold.engine.timing import SideFailed, describe, measure
 from opgold.errors import BadInput, OpgoldError
+from opgold.golden.reference import Golden
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.target import Runtime, Target, runtimes_for
 from opgold.suite.verdicts import gist

@@ -13,7 +13,7 @@ from opgold.engine.results import Result
 from opgold.engine.subjects import Material, Subject
 from opgold.errors import BadInput
 from opgold.golden import fingerprint
-from opgold.golden.compare import mismatches
+from opgold.golden.reference import Arithmetic
 from opgold.models.graphs import onnx_artifact, read_onnx
 from opgold.suite.case import Refusal
 from opgold.suite.outcomes import Outcome
@@ -163,7 +163,7 @@ class Trial:
         given, prepared = self.suspect.material.golden, self.suspect.attempt.prepared
         if given is None or (own := self._ask_oracle(self.best.specimen)) is None:
             return True
-        faults = mismatches(own, given.outputs, prepared.rules(None))
+        faults = prepared.reference.examine(own, Arithmetic()).mismatches
         if faults and self.suspect.failure.outcome == Outcome.WRONG and not self._good:
             raise BadInput(
                 f"The outputs given for {prepared.subject.id} differ from the oracle's ({faults[0]}), so nothing can "

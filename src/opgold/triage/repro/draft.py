@@ -10,7 +10,7 @@ import onnx
 
 from opgold.devices.environments import release_for
 from opgold.engine.results_file import harness_versions
-from opgold.golden.compare import mismatches
+from opgold.golden.reference import Arithmetic
 from opgold.models.graphs import read_onnx
 from opgold.suite.case import Refusal
 from opgold.suite.outcomes import Outcome
@@ -71,7 +71,7 @@ def _source(suspect: Suspect) -> str | None:
     given = {"files": "the model's own test data", "suite": "the test case"}.get(golden.source, span(golden.source))
     if (own := oracle_outputs(suspect.engine, suspect.subject, suspect.material)) is None:
         return given
-    faults = mismatches(own, golden.outputs, suspect.attempt.prepared.rules(None))
+    faults = suspect.attempt.prepared.reference.examine(own, Arithmetic()).mismatches
     return f"{given}, and {'differ from' if faults else 'agree with'} {oracle}"
 
 

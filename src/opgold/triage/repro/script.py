@@ -12,7 +12,6 @@ from jinja2 import TemplateNotFound
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.engine.attempt import Attempt
 from opgold.files import write_atomically
-from opgold.golden.compare import allowance
 from opgold.suite.case import Refusal
 from opgold.suite.known import one_or_many
 from opgold.suite.outcomes import Outcome
@@ -126,15 +125,12 @@ def try_script(folder: Path, attempt: Attempt, target: Target) -> Ending | None:
 
 def _judged(attempt: Attempt, golden: Tensors) -> tuple[Tensors, Tensors]:
     """The outputs to expect, and the error that opgold allows each element."""
-    rules, got = attempt.prepared.rules(attempt.precision), attempt.result.outputs
     expected, allowed = {}, {}
     for name, want in golden.items():
-        numeric = _storable(name, want).dtype.kind in "fiuc"
-        halved = attempt.precision and getattr(got.get(name), "dtype", None) == np.float16
-        expected[name] = want = want.astype(np.float16) if halved else want
-        # A complex number is judged part by part, which is within a factor of 1.5 of judging its size.
-        real = np.abs(want) if want.dtype.kind == "c" else want
-        allowed[name] = allowance(name, real, rules) if numeric else np.zeros(want.shape)
+        expected[name] = want.astype(np.float16) if name in attempt.halved else want
+        allowed[name] = np.zeros(_storable(name, want).shape)
+        if want.dtype.kind in "fiuc":
+            allowed[name] = attempt.prepared.reference.allowance(name, attempt.arithmetic, attempt.halved).bound
     return expected, allowed
 
 
