@@ -51,6 +51,7 @@ class Executor(ABC):
 
     batch_size = 1  # how many jobs are worth handing over at once, given the cost of a launch
     pinned = False  # whether single-threaded timing samples all come from one core
+    long_lived = False  # whether one process serves call after call of `time`, or each call is a launch
 
     @abstractmethod
     def build(self) -> Build:
@@ -80,6 +81,10 @@ class Executor(ABC):
 
     def unload(self) -> None:  # noqa: B027
         """Drop the models that `time` kept."""
+
+    def restart(self) -> None:
+        """Take the next samples in a fresh process, or as near to that as the device allows. Called in a thread."""
+        self.unload()
 
     def interrupt(self) -> None:  # noqa: B027
         """From another thread, cut short the job that is running."""

@@ -39,6 +39,7 @@ def start_default_worker() -> None:
 
 class WorkerExecutor(Executor):
     pinned = sys.platform == "linux"
+    long_lived = True
 
     def __init__(self, runtime: Runtime, notify: Notify) -> None:
         self.runtime, self._notify = runtime, notify
@@ -89,6 +90,10 @@ class WorkerExecutor(Executor):
         if self._loaded and self._process and self._process.alive:
             self._process.request({"do": "unload"}, _START_TIMEOUT)
         self._loaded.clear()
+
+    def restart(self) -> None:
+        self._worker().close()
+        self._worker()
 
     def interpreter(self) -> list[str]:
         """The command that starts the Python which has this release."""

@@ -59,6 +59,10 @@ class ModelRunnerExecutor(WorkerExecutor):
             with self._in_front():
                 super().unload()
 
+    def restart(self) -> None:
+        """The model runs in the app, which a new worker would not renew. Only the model is loaded afresh."""
+        self.unload()
+
     def close(self) -> None:
         super().close()
         if self._app_process is not None:
