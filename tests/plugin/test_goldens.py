@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from opgold.errors import BadInput
 from opgold.golden import store as store_module
+from opgold.golden.movement import describe_move
 from opgold.golden.store import GoldenStore
 from support.runs import ROOT, run_opgold, run_pytest, write_suite
 
@@ -98,6 +100,70 @@ def test_an_update_that_is_cut_short_leaves_the_old_golden_whole(tmp_path, monke
     with pytest.raises(BadInput):
         store.save("a", SOURCES, {"y": np.float32([2])})
     assert GoldenStore(tmp_path).load("a", SOURCES)["y"] == 1
+
+
+def test_a_large_update_writes_in_proportion_to_its_cases(tmp_path, monkeypatch):
+    store, write, written = GoldenStore(tmp_path), store_module.write_atomically, []
+    monkeypatch.setattr(store_module, "write_atomically", lambda path, data: (written.append(data), write(path, data)))
+    for number in range(200):
+        store.save(f"c{number}", SOURCES, {"y": np.float32([number])})
+        assert store.load(f"c{number}", SOURCES)["y"] == number
+    store.flush()
+    assert sum(map(len, written)) < 15 * store.manifest.stat().st_size  # one manifest for each case makes it 100
+
+
+def test_updates_at_once_keep_each_others_goldens(tmp_path):
+    def update(numbers):
+        store = GoldenStore(tmp_path)
+        for number in numbers:
+            store.save(f"c{number}", SOURCES, {"y": np.float32([number])})
+        store.flush()
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(update, [range(start, 90, 3) for start in range(3)]))
+    store = GoldenStore(tmp_path)
+    assert [store.load(f"c{number}", SOURCES)["y"] for number in range(90)] == list(range(90))
+    assert len(snapshot(tmp_path)) == 91
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_an_update_writes_its_last_batch(tmp_path, workers):
+    write_suite(tmp_path, suite_of(**{f"c{number}": ("Neg", f"[{number}.5]") for number in range(38)}))
+    assert run_pytest("suites", UPDATE, "-n", workers, cwd=tmp_path).status == 0
+    assert len(json.loads((tmp_path / "golden/example/manifest.json").read_text())["cases"]) == 38
+
+
+def test_a_stale_golden_can_still_be_seen_but_a_damaged_one_cannot(tmp_path):
+    store = GoldenStore(tmp_path)
+    assert store.previous("a") is None
+    store.save("a", SOURCES, {"y": np.float32([1])})
+    assert store.previous("a") == {"y": 1}
+    next(tmp_path.glob("*.pb")).write_bytes(b"")
+    assert store.previous("a") is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ([1.0, 8.0, 3.0], [1.5, 10.0, 3.0], "2 of 3 values moved, by up to 2 (relative 0.5)"),
+        (0.0, 0.25, "1 of 1 values moved, by up to 0.25 (some from zero)"),
+        ([2**62], [2**62 + 1], "1 of 1 values moved, by up to 1 (relative 2.17e-19)"),
+        ([1.0, np.nan], [np.nan, np.nan], "1 of 2 values became NaN"),
+        ([np.inf], [1.0], "1 of 1 values stopped being infinite"),
+        ([np.inf], [-np.inf], "1 of 1 values became the other infinity"),
+        (np.float32([1]), np.float16([[1]]), "float32 became float16, shape [1] became [1, 1]"),
+        (["a", "b"], np.array(["a", "c"], object), "1 of 2 values changed"),
+    ],
+)
+def test_a_move_is_put_in_words(old, new, words):
+    assert describe_move({"y": np.asarray(old)}, {"y": np.asarray(new)}) == f"y: {words}"
+    assert describe_move({"y": np.asarray(new)}, {"y": np.asarray(new)}) == "the same values"
+
+
+def test_outputs_that_come_and_go_are_named():
+    one = np.float32([1])
+    assert describe_move({"a": one, "b": one}, {"b": one, "c": one}) == "c: a new output; a: gone"
+    assert describe_move(None, {"a": one}) == "new"
 
 
 def test_a_manifest_survives_editors_and_a_newer_format_is_refused(tmp_path):

@@ -13,6 +13,7 @@ from opgold.engine.results import Result
 from opgold.engine.stations import Stations
 from opgold.engine.subjects import Subject
 from opgold.errors import OpgoldError
+from opgold.golden.store import GoldenStore
 from opgold.suite.known import Known, Listed
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.target import Setting, Target
@@ -58,6 +59,7 @@ class Engine:
         self.stations = Stations(notify)
         self.prepared = prepared or PreparedCache(update=update_golden)
         self._ahead: Attempt | None = None
+        self._stores: set[GoldenStore] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -68,6 +70,8 @@ class Engine:
     def close(self) -> None:
         self._ahead = None
         self.stations.close()
+        for store in self._stores:
+            store.flush()
 
     def run(self, subject: Subject, target: Target, upcoming: Subject | None = None) -> Result:
         """If the case that comes next on this target is named, the host prepares it while the runtime works."""
@@ -97,6 +101,8 @@ class Engine:
     def conclude(self, attempt: Attempt) -> Result:
         """Give the verdict."""
         result, subject = attempt.result, attempt.subject
+        if subject.store:
+            self._stores.add(subject.store)
         with attempt.stage(result.stage):
             if result.outcome in (Outcome.ERROR, Outcome.UNAVAILABLE):
                 pass
