@@ -129,6 +129,14 @@ def test_an_edit_changes_only_the_lists_that_it_must():
     assert draft.text() == AWKWARD.replace('["d"]', '[\n    "d",\n    "e",\n]') + "\n"
 
 
+def test_a_new_entry_may_hold_lists():
+    draft = Draft("# mine", PATH)
+    for case in "ba":
+        draft.add(case, {"runtime": "litert", "outcome": "wrong", "arch": ("x86_64", "arm64")})
+    fields = 'runtime = "litert"\noutcome = "wrong"\narch = ["x86_64", "arm64"]\n'
+    assert draft.text() == f'# mine\nformat = 1\n\n[[expect]]\n{fields}cases = [\n    "a",\n    "b",\n]\n'
+
+
 def test_a_new_case_does_not_inherit_a_cause():
     draft = Draft(AWKWARD, PATH)
     draft.add("e", WRONG)
@@ -145,7 +153,7 @@ def test_any_edits_keep_every_comment_and_every_other_case(seed):
             draft.remove(case, lambda _: True)
             cases.remove(case)
         for _ in range(rng.randint(0, 2)):
-            case = "x" + "".join(rng.choices("a\"'\\#],\n\x7fé😀", k=4))
+            case = "x" + "".join(rng.choices("a\"'\\#],\n\x7f\x1bé😀", k=4))
             refusal = {"outcome": "refused", "stage": "load", "message": case}
             draft.add(case, WRONG | rng.choice([{}, {"runtime": "litert"}, refusal]))
             cases.add(case)
