@@ -5,6 +5,7 @@ import errno
 import hashlib
 import json
 import os
+import tomllib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -41,6 +42,15 @@ def read_text(path: Path) -> str:
         return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise BadInput(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except RecursionError:
+        raise BadInput(f"{path} is nested too deeply to be read. Flatten its lists and tables.") from None
+    except ValueError as error:  # besides TOMLDecodeError, a number with thousands of digits
+        raise BadInput(f"{path} is not valid TOML: {error}. Mend that line.") from error
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:

@@ -101,7 +101,7 @@ class OwnExpectations:
 
 
 def _configured() -> Path | None:
-    settings = config.section("expectations", ("file",))
+    settings = config.section("expectations")
     if not isinstance(file := settings.get("file", ""), str):
         raise BadInput(f"tool.opgold.expectations.file takes a path in quotes, not {file!r}.")
     return Path(settings["root"], file) if file else None

@@ -29,7 +29,7 @@ class Limits:
     def configured(cls, **flags: int | None) -> "Limits":
         """From the flags that are given, or else from `[tool.opgold.limits]`."""
         keys = {each.name.replace("_", "-"): each.name for each in fields(cls)}
-        settings = config.section("limits", tuple(keys))
+        settings = config.section("limits")
         values = {}
         for key in keys.keys() & settings.keys():
             text = str(settings[key]).strip()

@@ -70,7 +70,7 @@ def locate(url: str) -> tuple[str, str] | None:
 class Tracker:
     def __init__(self, warn: Warn, clock: Callable[[], float] = time.time) -> None:
         self._warn, self._clock, self._stopped = warn, clock, False
-        self._api = str(config.section("github", ("api",)).get("api", _API)).rstrip("/")
+        self._api = str(config.section("github").get("api", _API)).rstrip("/")
         if not re.fullmatch(r"https?://[!-~]+", self._api):
             raise BadInput(f"The GitHub setting `api` takes an address such as {_API}, not {self._api!r}.")
         self._token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()

@@ -25,7 +25,7 @@ _GET_AAR = (
 
 
 def settings() -> Mapping[str, object]:
-    return config.section("android", ("ndk", "aar", "folder"))
+    return config.section("android")
 
 
 def parent_folder() -> str:

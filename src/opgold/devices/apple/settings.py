@@ -77,7 +77,7 @@ def find_slice(version: str | None, arch: str, *, simulator: bool) -> Slice:
 
 
 def _settings() -> dict[str, Any]:
-    return config.section("apple", ("team", "xcframework", "bundle-prefix"))
+    return config.section("apple")
 
 
 def _slice_of(xcframework: Path, arch: str, simulator: bool) -> Slice:

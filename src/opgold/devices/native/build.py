@@ -88,5 +88,5 @@ def configured_path(section: Mapping[str, object], key: str) -> Path | None:
 
 
 def _own_headers() -> Path | None:
-    folder = configured_path(config.section("runner", ("headers",)), "headers")
+    folder = configured_path(config.section("runner"), "headers")
     return folder and headers_under(folder)
