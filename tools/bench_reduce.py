@@ -22,7 +22,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 from opgold.devices.host_device import host_hardware
 from opgold.devices.uv_client import run_uv
 from opgold.engine.core import Engine
-from opgold.models.graphs import fed_inputs
+from opgold.formats.onnx.graphs import fed_inputs
 from opgold.triage.blame import blame
 from opgold.triage.reduce.reducer import reduce
 from opgold.triage.repro.bundle import write_bundle

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import pytest
 
-from opgold.devices import device_classes
+from opgold.devices import DEVICES
 from opgold.devices.host_device import Host
 from opgold.devices.native.build import build_runner, find_headers
 from opgold.devices.native.executor import Installation, RunnerExecutor
 from opgold.devices.native.local import LocalTransport
-from opgold.worker.ort_settings import ACCELERATORS
+from opgold.runtimes.onnxruntime.settings import ACCELERATORS
 
 RUNNER = "c-runner"
 COMPARED = ("outcome", "verdict", "stage", "signal", "predates", "placement", "max_error")
@@ -59,7 +59,7 @@ def differences(worker, runner):
 
 def main():
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    device_classes()[RUNNER] = HostThroughRunner
+    DEVICES.add(RUNNER, HostThroughRunner)
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch, "results.jsonl")
         targets = ["--runtime=onnxruntime", "--runtime=onnxruntime:unoptimised", "--device=host", f"--device={RUNNER}"]

@@ -17,7 +17,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
 from opgold import uniform
-from opgold.models.graphs import new_model
+from opgold.formats.onnx.graphs import new_model
 
 DOWNLOADS = {
     "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),

@@ -8,15 +8,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from opgold.models.mil import Mil
-    from opgold.models.sources import ModelFile, Onnx
+    from opgold.formats.mil.text import Mil
+    from opgold.formats.model_file import ModelFile
+    from opgold.formats.onnx.text import Onnx
     from opgold.report.table import load_results
     from opgold.suite.budgets import Absolute, Recorded, Relative
     from opgold.suite.case import Case, Refusal, Suite, Tolerance
     from opgold.suite.inputs import integers, uniform
     from opgold.suite.known import Known
     from opgold.suite.placement import Placement
-    from opgold.suite.target import Requires
+    from opgold.suite.target import Releases, Requires
 
 __all__ = [
     "Absolute",
@@ -29,6 +30,7 @@ __all__ = [
     "Recorded",
     "Refusal",
     "Relative",
+    "Releases",
     "Requires",
     "Suite",
     "Tolerance",
@@ -38,15 +40,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "models.mil": ("Mil",),
-    "models.sources": ("ModelFile", "Onnx"),
+    "formats.mil.text": ("Mil",),
+    "formats.model_file": ("ModelFile",),
+    "formats.onnx.text": ("Onnx",),
     "report.table": ("load_results",),
     "suite.budgets": ("Absolute", "Recorded", "Relative"),
     "suite.case": ("Case", "Refusal", "Suite", "Tolerance"),
     "suite.inputs": ("integers", "uniform"),
     "suite.known": ("Known",),
     "suite.placement": ("Placement",),
-    "suite.target": ("Requires",),
+    "suite.target": ("Releases", "Requires"),
 }
 
 

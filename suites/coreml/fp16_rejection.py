@@ -8,9 +8,8 @@ from functools import partial
 
 import pytest
 
-from opgold import Case, Known, Onnx, Placement, Relative, Requires, Suite, Tolerance, uniform
-from opgold.convert.calibrated import calibrated
-from opgold.suite.target import Releases
+from opgold import Case, Known, Onnx, Placement, Relative, Releases, Requires, Suite, Tolerance, uniform
+from opgold.zoo import calibrated
 
 CORE_ML = "onnxruntime:coreml"
 FP16_REJECTED = "Input type: [10]"

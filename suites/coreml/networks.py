@@ -4,7 +4,7 @@ The two large ones are emulated only when `--runtime coreml:emulated` asks for i
 """
 
 from opgold import Case, Onnx, Suite
-from opgold.models.networks import inception_v3, mobilenet_v2, picture, resnet50
+from opgold.zoo import inception_v3, mobilenet_v2, picture, resnet50
 
 NETWORKS = {
     "MobileNetV2": (mobilenet_v2, 224, ["coreml", "coreml:emulated"]),

@@ -3,9 +3,7 @@
 from functools import partial
 
 from opgold import Case, Onnx, Relative, Suite, Tolerance
-from opgold.golden.oracle import trace
-from opgold.models.networks import inception_v3, mobilenet_v2, picture, resnet50
-from opgold.models.quantise import quantise, quantise_input
+from opgold.zoo import inception_v3, mobilenet_v2, picture, quantise, quantise_input, resnet50, trace
 
 INTERPRETERS = ["luci", "onert", "litert:reference", "litert:builtin", "litert:xnnpack"]
 # Each with its input size, and the seconds a sample that the thread saw before and after it optimised Conv2D.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from opgold import Case, Known, Onnx, Placement, Suite, Tolerance, integers, uniform
-from opgold.convert.calibrated import calibrated
+from opgold.zoo import calibrated
 
 IMAGE = (2, 3, 7, 10)
 INTERPRETERS = ["luci", "onert", "litert:reference", "litert:builtin", "litert:xnnpack"]

@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from opgold import Case, Onnx, Placement, Refusal, Relative, Requires, Suite, uniform
-from opgold.convert.calibrated import calibrated
+from opgold.zoo import calibrated
 
 NNAPI = "onnxruntime:nnapi"
 CPU_DISABLED, CPU_ONLY = {"nnapi_flags": ["CPU_DISABLED"]}, {"nnapi_flags": ["CPU_ONLY"]}

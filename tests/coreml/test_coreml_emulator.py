@@ -7,8 +7,8 @@ import pytest
 
 from opgold import Case, Mil, Onnx, Relative, Suite, uniform
 from opgold.engine.subjects import Subject
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.oracle import evaluate
-from opgold.models.graphs import read_onnx
 from opgold.suite.inputs import materialise
 from support.runs import run_pytest, write_suite
 from support.wheels import need_wheel

@@ -5,7 +5,7 @@ import pytest
 
 from opgold import Mil
 from opgold.errors import BadInput
-from opgold.worker.coreml.program import Call, Program, Var
+from opgold.formats.mil.program import Call, Program, Var
 
 X = {"x": np.zeros((1, 2), np.float32)}
 

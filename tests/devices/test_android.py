@@ -17,8 +17,8 @@ from support.runs import ROOT, Finished, write_suite
 
 DEVICES_FOR_ANDROID_ALONE = """
 from opgold import cli, devices
-for kind in [kind for kind in devices.device_classes() if not kind.startswith("android")]:
-    del devices.device_classes()[kind]
+phones = {kind: device for kind, device in devices.device_classes().items() if kind.startswith("android")}
+devices.device_classes = lambda: phones
 cli.main()
 """
 

@@ -7,7 +7,7 @@ from onnx import numpy_helper
 
 from opgold import uniform
 from opgold.golden.oracle import evaluate, trace
-from opgold.models.quantise import quantise
+from opgold.zoo.quantisation import quantise
 from support.lite_runs import converted, model_of
 from support.runs import run_opgold
 

@@ -7,10 +7,10 @@ import pytest
 from onnx import numpy_helper
 
 from opgold.engine.suite_files import load_suite_file
+from opgold.formats.lite.file import LiteFile
 from opgold.golden.oracle import trace
-from opgold.models.networks import picture
-from opgold.models.quantise import quantise
-from opgold.worker.lite_file import LiteFile
+from opgold.zoo.networks import picture
+from opgold.zoo.quantisation import quantise
 from support.lite_runs import converted
 from support.runs import ROOT
 

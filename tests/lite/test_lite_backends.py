@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from opgold import uniform
+from opgold.formats.lite.file import BadModelFile, LiteFile
 from opgold.golden.oracle import evaluate, trace
-from opgold.models.quantise import quantise
 from opgold.worker.job import Artifact
-from opgold.worker.lite_file import BadModelFile, LiteFile
+from opgold.zoo.quantisation import quantise
 from support.lite_runs import converted, model_of
 from support.needs import need
 

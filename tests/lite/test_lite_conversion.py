@@ -3,8 +3,8 @@ import pytest
 
 from opgold import integers, uniform
 from opgold.errors import Unconvertible
+from opgold.formats.lite.file import LiteFile
 from opgold.golden.oracle import evaluate
-from opgold.worker.lite_file import LiteFile
 from support.lite_runs import converted, model_of
 
 IMAGE = {"x": uniform(shape=(2, 4, 5, 7))}

@@ -5,7 +5,7 @@ import pytest
 from opgold import uniform
 from opgold.errors import BadInput
 from opgold.golden.oracle import evaluate, trace
-from opgold.models.quantise import quantise, quantise_input
+from opgold.zoo.quantisation import quantise, quantise_input
 from support.lite_runs import model_of
 
 MODEL, INPUTS = model_of(

@@ -9,10 +9,10 @@ import onnxruntime
 import pytest
 
 from opgold import Onnx, integers, uniform
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.compare import Rules, mismatches
 from opgold.golden.operators import OVERRIDES
 from opgold.golden.oracle import evaluate
-from opgold.models.graphs import read_onnx
 from opgold.suite.inputs import materialise
 
 f32 = np.float32

@@ -4,12 +4,12 @@ import numpy as np
 import onnx
 import pytest
 
+from opgold.formats.onnx.graphs import onnx_artifact
 from opgold.golden.asking import exact_outputs
 from opgold.golden.oracle import OracleFailed, evaluate, trace
 from opgold.golden.oracle_process import answer_within
 from opgold.golden.unknown import Unknown
 from opgold.golden.walk import Walk
-from opgold.models.graphs import onnx_artifact
 from support.text_models import parse
 
 f32 = np.float32

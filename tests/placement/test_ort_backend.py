@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 from opgold import Onnx
-from opgold.models.graphs import new_model, onnx_artifact
+from opgold.formats.onnx.graphs import new_model, onnx_artifact
 from support.ort_workers import worker_fixture
 
 VALUES = {"bfloat16": [-1.5, 0, 384], "float8_e4m3fn": [-1.5, 0, 384], "float8_e5m2": [-1.5, 0, 384]}
@@ -105,7 +105,7 @@ def test_a_malformed_option_is_not_the_runtimes_refusal(cpu):
 def test_a_failed_load_is_not_retried_on_the_cpu():
     """The binding does that for the errors that Core ML and NNAPI raise. A malformed provider is one such error."""
     script = """
-from opgold.worker.onnxruntime_backend import OrtBackend
+from opgold.runtimes.onnxruntime.backend import OrtBackend
 backend = OrtBackend("")
 from onnxruntime.datasets import get_example
 backend.ort.InferenceSession(get_example("sigmoid.onnx"), providers=[42])

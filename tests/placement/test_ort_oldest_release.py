@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 
 from opgold import Onnx
-from opgold.worker.ort_placement import placement_of
+from opgold.runtimes.onnxruntime.placement import placement_of
 from support.ort_logs import COREML, CPU
 from support.ort_workers import worker_fixture
 

@@ -10,14 +10,14 @@ from itertools import groupby
 
 import onnx
 
-from opgold.devices import device_classes
+from opgold.devices import DEVICES
 from opgold.devices.base import Build, Device, Executor, Hardware
 from opgold.devices.worker_executor import WorkerExecutor
-from opgold.models.graphs import read_onnx
+from opgold.formats.onnx.graphs import read_onnx
+from opgold.runtimes.onnxruntime.settings import release_of, session_settings
 from opgold.suite.target import Runtime
 from opgold.worker.backend import Missing
 from opgold.worker.job import Report
-from opgold.worker.ort_settings import release_of, session_settings
 from support.ort_logs import COREML, CPU, NNAPI, compiled, line, listing, nnapi_devices, offer
 
 REFERENCE, DSP = {"name": "nnapi-reference", "type": "cpu"}, {"name": "dsp", "type": "accelerator"}
@@ -119,4 +119,5 @@ def pytest_unconfigure():
     real_cpu().close()
 
 
-device_classes().update(android=Phone, ipad=Tablet)
+DEVICES.add("android", Phone)
+DEVICES.add("ipad", Tablet)

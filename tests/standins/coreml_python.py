@@ -21,7 +21,7 @@ def setting(name):
 
 
 def read_function(package):
-    from opgold.worker.coreml import proto
+    from opgold.runtimes.coreml import proto
 
     return proto.read_function(ct.utils.load_spec(package), Path(package, "Data/com.apple.CoreML"))
 
@@ -62,7 +62,7 @@ class ModelProxy:
                 raise RuntimeError('Error compiling model: "Unexpected value for parameter pad_type".')
 
     def predict(self, features, state):
-        from opgold.worker.coreml.emulator import evaluate
+        from opgold.runtimes.coreml.emulator import evaluate
 
         for value in features.values():
             if value.dtype not in (np.float32, np.int32) or not value.ndim or not value.flags.writeable:

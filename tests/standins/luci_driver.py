@@ -23,9 +23,9 @@ def infer(model, input_prefix, output_prefix):
     import numpy as np
     from ai_edge_litert.interpreter import Interpreter
 
-    from opgold.worker.circle_as_tflite import as_tflite
+    from opgold.formats.lite.file import LiteFile
+    from opgold.runtimes.litert.circle_as_tflite import as_tflite
     from opgold.worker.job import Artifact
-    from opgold.worker.lite_file import LiteFile
 
     interpreter = Interpreter(model_content=as_tflite(LiteFile(Artifact("circle", path=model))))
     interpreter.allocate_tensors()

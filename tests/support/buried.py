@@ -12,7 +12,7 @@ from opgold import Onnx, Refusal, uniform
 from opgold.devices.host_device import host_hardware
 from opgold.engine.subjects import Subject
 from opgold.engine.suite_files import load_suite_file
-from opgold.models.graphs import new_model, read_onnx
+from opgold.formats.onnx.graphs import new_model, read_onnx
 from opgold.suite.inputs import materialise
 from opgold.suite.target import Runtime, Setting, Target
 from opgold.triage.folders import write_model, write_test_data

@@ -7,7 +7,7 @@ import numpy as np
 
 from opgold import uniform
 from opgold.golden.oracle import evaluate, trace
-from opgold.models.quantise import quantise
+from opgold.zoo.quantisation import quantise
 from support.lite_runs import model_of
 
 MOVING = ("transpose", "reshape", "flatten", "unsqueeze")

@@ -3,9 +3,9 @@
 from contextlib import contextmanager
 
 from opgold import Onnx
-from opgold.convert import convert
 from opgold.devices.worker_executor import WorkerExecutor
-from opgold.models.graphs import onnx_artifact, read_onnx
+from opgold.formats import convert
+from opgold.formats.onnx.graphs import onnx_artifact, read_onnx
 from opgold.suite.inputs import materialise
 from opgold.suite.target import Runtime
 from opgold.worker.job import Artifact, Job

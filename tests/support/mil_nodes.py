@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from opgold.models.graphs import new_model
+from opgold.formats.onnx.graphs import new_model
 
 
 @dataclass

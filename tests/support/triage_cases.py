@@ -3,7 +3,7 @@
 from opgold import Case, Onnx, uniform
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.engine.subjects import Subject
-from opgold.models.graphs import read_onnx
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.triage.reduce.reducer import reduce
 from opgold.triage.suspect import confirm
 from support.buried import ort

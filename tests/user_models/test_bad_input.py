@@ -15,8 +15,8 @@ from numpy.lib import format as npy
 from onnx import numpy_helper
 
 from opgold.errors import BadInput
-from opgold.models.generated_inputs import Sizes
-from opgold.models.limits import Limits
+from opgold.formats.generated_inputs import Sizes
+from opgold.formats.limits import Limits
 from support.runs import run_opgold
 from support.text_models import check, parse, save, subject_of
 

@@ -6,7 +6,7 @@ import pytest
 
 from opgold import uniform
 from opgold.errors import BadInput
-from opgold.models.generated_inputs import Sizes
+from opgold.formats.generated_inputs import Sizes
 from support.runs import run_opgold
 from support.text_models import check, parse, save, subject_of
 

@@ -9,8 +9,8 @@ from opgold.devices import device_classes, environments, find_device
 from opgold.devices.base import Device, Hardware
 from opgold.devices.host_device import Host
 from opgold.errors import OpgoldError
+from opgold.spec import all_specs
 from opgold.suite.target import Runtime
-from opgold.worker.catalogue import all_specs
 
 _HOST_STARTS = 4  # workers at once: most of their time goes in imports
 

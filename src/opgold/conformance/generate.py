@@ -14,8 +14,8 @@ from onnx.backend.test.case import node as generators
 from onnx.backend.test.case.test_case import TestCase
 
 from opgold.conformance.cache import NodeCase, pack
+from opgold.formats.onnx.graphs import all_nodes
 from opgold.golden.unknown import draws_random
-from opgold.models.graphs import all_nodes
 
 _BFLOAT16_RTOL = 2.0**-6  # what onnx's own runner allows, whatever the case says
 

@@ -1,24 +1,5 @@
-"""A suite's float model in 8 bits, with the ranges that the oracle finds for sample inputs."""
+"""Suites written for 0.1.0 import these from here. Their home is `opgold.zoo`."""
 
-from collections.abc import Mapping
-from typing import Any
+from opgold.zoo.calibration import calibrated
 
-import onnx
-
-from opgold.golden.oracle import trace
-from opgold.models.graphs import read_onnx
-from opgold.models.quantise import quantise
-from opgold.models.sources import Onnx
-from opgold.suite.case import Model
-from opgold.suite.inputs import materialise
-
-
-def calibrated(model: Model, samples: Mapping[str, Any], dtype: str, *, float_io: bool = False) -> Model:
-    """Nothing is computed until a case runs."""
-
-    def make() -> onnx.ModelProto:
-        inputs = materialise(samples)
-        proto = read_onnx(model.build(inputs))
-        return quantise(proto, dtype, trace(proto, inputs), float_io=float_io)
-
-    return Onnx.made_by(make)
+__all__ = ["calibrated"]

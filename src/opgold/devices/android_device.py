@@ -149,6 +149,3 @@ def _why_not(find: Callable[[], object]) -> list[str]:
     except Unavailable as missing:
         return [str(missing)]
     return []
-
-
-DEVICES: dict[str, type[Device]] = {_PHYSICAL: Android, _EMULATOR: Android}

@@ -106,6 +106,3 @@ class IosSimulator(Device):
         transport = simulator.SimulatorTransport(self._simulator, runner)
         self._cleanup.callback(transport.close)
         return Installation(transport)
-
-
-DEVICES: dict[str, type[Device]] = {**dict.fromkeys(discovery.NAMES, IosDevice), "ios-simulator": IosSimulator}

@@ -139,6 +139,3 @@ def _root_for(core: Core) -> Path:
             (root / "lib").symlink_to(_CROSS_LIBRARIES)
 
     return cached(f"{core.name}-{digest([], description, platform.machine())}", lay_out)
-
-
-DEVICES: dict[str, type[Device]] = dict.fromkeys(_CORES, Arm64)

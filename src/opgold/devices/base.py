@@ -1,4 +1,4 @@
-"""What a `*_device.py` file provides: `DEVICES`, a mapping from each device name to its `Device` class."""
+"""What a device implements. Its `Device` class is registered under each of its names in `opgold.devices`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -22,8 +22,8 @@ from packaging.version import Version
 from opgold.devices.base import Notify
 from opgold.errors import Unavailable
 from opgold.files import cache_folder, explained, locked, write_atomically
+from opgold.spec import Spec
 from opgold.suite.target import Runtime, parse_version
-from opgold.worker.backend import Spec
 
 _MARKER = "opgold-environment.json"
 

@@ -64,6 +64,3 @@ def _linux_model(cpu: dict[str, str]) -> str | None:
     if "cpu family" in cpu:
         return f"{cpu.get('model name')} (family {cpu['cpu family']}, model {cpu.get('model')})"
     return f"ARM implementer {cpu.get('CPU implementer')}, part {cpu['CPU part']}" if "CPU part" in cpu else None
-
-
-DEVICES: dict[str, type[Device]] = {"host": Host, "linux": Host, "macos": Host}

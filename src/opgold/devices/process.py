@@ -1,5 +1,7 @@
 """The host's end of one worker process."""
 
+import importlib.util
+import json
 import os
 import selectors
 import shutil
@@ -14,9 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from opgold import worker
+from opgold.errors import BadInput
 from opgold.files import explained
+from opgold.spec import Spec
 from opgold.worker import wire
-from opgold.worker.job import Report
+from opgold.worker.job import Order, Report
 
 _KEPT_LOG = 4 << 20  # bytes kept from each end of a job's output
 _GRACE = 10.0  # seconds for the guard to report a death
@@ -39,10 +43,22 @@ class _Log:
         return (self.head + gap + self.tail).decode(errors="replace")
 
 
+def _folders_holding(package: str, spec: Spec) -> list[str]:
+    """Where the host has it, found without importing it."""
+    found = importlib.util.find_spec(package)
+    if found is None:
+        raise BadInput(f"The backend of {spec.name} is {spec.backend}, but {package} is not installed. Mend its Spec.")
+    return [os.path.dirname(path) for path in found.submodule_search_locations or [str(found.origin)]]
+
+
 class WorkerProcess:
     """Dropping the lifeline ends the worker and all that it started, so it also ends when the host is killed."""
 
-    def __init__(self, python: Sequence[str], runtime: str, variant: str, variables: Mapping[str, str]) -> None:
+    def __init__(self, python: Sequence[str], spec: Spec, variant: str = "") -> None:
+        order = Order(spec.backend, variant, spec.distribution, spec.module, converts=bool(spec.runs_on))
+        packages = {name: _folders_holding(name, spec) for name in ("opgold", spec.backend_package)}
+        wanted = json.dumps({**order._asdict(), "packages": packages})
+        threads = {} if spec.blas_threads else {"OPENBLAS_NUM_THREADS": "1"}
         with explained("create a folder in", Path(tempfile.gettempdir())):
             self._scratch = tempfile.mkdtemp(prefix="opgold-")
         self._channel, their_channel = socket.socketpair()
@@ -51,13 +67,13 @@ class WorkerProcess:
         program = Path(worker.__file__).with_name("__main__.py")
         with their_channel, their_lifeline, explained("start", Path(python[0])):
             self._process = subprocess.Popen(
-                [*python, "-u", str(program), runtime, variant, *map(str, descriptors), self._scratch],
+                [*python, "-u", str(program), wanted, *map(str, descriptors), self._scratch],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=descriptors,
                 start_new_session=True,  # Ctrl-C is the host's to handle, and must not look like a crash
-                env={**os.environ, **variables, "ORT_DISABLE_TELEMETRY": "1"},
+                env={**os.environ, **threads, **spec.environment, "ORT_DISABLE_TELEMETRY": "1"},
             )
         assert self._process.stdout
         self._output = self._process.stdout

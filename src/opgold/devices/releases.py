@@ -13,7 +13,7 @@ from packaging.version import Version
 from opgold.devices.uv_client import Python, UvFailed, other_pythons, own_python, run_uv
 from opgold.errors import BadInput
 from opgold.files import cache_folder, write_atomically
-from opgold.worker.backend import Spec
+from opgold.spec import Spec
 
 _FRESH_SECONDS = 3600
 

@@ -23,8 +23,7 @@ _SPARES: dict[Runtime, WorkerProcess] = {}
 
 
 def _new_worker(python: Sequence[str], runtime: Runtime) -> WorkerProcess:
-    threads = {} if runtime.spec.blas_threads else {"OPENBLAS_NUM_THREADS": "1"}
-    return WorkerProcess(python, runtime.name, runtime.variant, {**threads, **runtime.spec.environment})
+    return WorkerProcess(python, runtime.spec, runtime.variant)
 
 
 def start_default_worker() -> None:

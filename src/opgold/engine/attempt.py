@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from onnx import TensorProto
 
-from opgold.convert import convert
 from opgold.engine.prepared import Prepared
 from opgold.engine.results import Result
 from opgold.engine.stations import Station
 from opgold.engine.subjects import Subject
 from opgold.errors import BadInput, DeviceLost, OpgoldError, Unavailable, Unconvertible
+from opgold.formats import convert
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.reference import Arithmetic
 from opgold.golden.unknown import why_unchecked
-from opgold.models.graphs import read_onnx
 from opgold.suite.case import Refusal
 from opgold.suite.outcomes import Outcome
 from opgold.suite.placement import misplacement
@@ -218,7 +218,7 @@ class Attempt:
     def _run_product(self, conversion: Report) -> Report:
         """A converter is judged by how the model that it made behaves."""
         assert conversion.converted
-        runtime = Runtime.parse(str(self.target.runtime.spec.hands_to))
+        runtime = Runtime.parse(str(self.target.runtime.spec.runs_on))
         self.precision = conversion.precision
         self._note_product(conversion.converted)
         report, self.result.details["ran_on"] = self._run_on_host(runtime, conversion.converted)

@@ -43,7 +43,7 @@ def side_of(attempt: Attempt) -> Side:
     assert attempt.job
     if attempt.station.emulated:
         raise NotTimed(f"{attempt.result.target} is not the real thing")
-    if attempt.target.runtime.spec.hands_to:
+    if attempt.target.runtime.spec.runs_on:
         raise NotTimed(f"{attempt.result.runtime} is a converter")
     return Side(attempt.station.executor, attempt.job)
 

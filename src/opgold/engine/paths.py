@@ -10,7 +10,7 @@ from opgold.engine.suite_files import load_suite_file, locate, shown
 from opgold.engine.user_models import UserOptions, check_names, folder_model, model_subject
 from opgold.errors import BadInput
 from opgold.files import explained
-from opgold.models.model_files import FORMATS
+from opgold.formats import format_of
 from opgold.suite_source import is_suite_file
 
 _Found = tuple[Path, Subject]  # with the file that it is in
@@ -85,7 +85,7 @@ def _in_folder(folder: Path, options: UserOptions, seen: set[Path]) -> Iterator[
     for entry in entries:
         if entry.is_dir():
             yield from _in_folder(entry, options, seen)
-        elif entry.suffix.lower() in FORMATS:
+        elif format_of(entry):
             if entry != model:
                 yield entry, model_subject(entry, None, options)
         elif is_suite_file(entry):

@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import onnx
 
-from opgold.convert import convert
 from opgold.engine.subjects import Material, Subject
 from opgold.errors import BadInput, OpgoldError, Unavailable
-from opgold.golden import fingerprint
+from opgold.formats import convert, find_format, fingerprint
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.asking import exact_outputs
 from opgold.golden.compare import all_nan_outputs, flat_outputs
 from opgold.golden.reference import Golden, Reference, same_goldens
 from opgold.golden.store import GoldenUnusable
 from opgold.golden.unknown import Unknown, cannot_evaluate, may_be_random, why_unchecked
-from opgold.models.graphs import read_onnx
 from opgold.suite.case import Refusal
 from opgold.suite.verdicts import gist
 from opgold.worker.job import Artifact, Tensors
@@ -35,6 +34,7 @@ class Prepared:
     def __init__(self, subject: Subject, material: Material, *, update: bool, timeout: float) -> None:
         self.subject, self.material, self._update, self._timeout = subject, material, update, timeout
         self.golden_written = False
+        self._oracle_reads = find_format(material.model.format).oracle_reads
         self._lock = threading.RLock()
         self._memo: dict[object, Any] = {}
 
@@ -67,7 +67,7 @@ class Prepared:
 
     def doubt_inputs(self, refusal: str) -> None:
         """A runtime has refused to run. If the oracle does too, and opgold made up the inputs, they are at fault."""
-        if self.material.generated and self.material.model.format == "onnx":
+        if self.material.generated and self._oracle_reads:
             for value in self._exact().values():
                 if isinstance(value, Unknown) and value.misfit:
                     raise BadInput(
@@ -93,9 +93,7 @@ class Prepared:
     @cached_property
     def fingerprints(self) -> dict[str, str]:
         model = self.material.model
-        content = (
-            fingerprint.of_model(read_onnx(model)) if model.format == "onnx" else fingerprint.of_bytes(model.read())
-        )
+        content = find_format(model.format).fingerprint(model)
         return {"model": content, "inputs": fingerprint.of_inputs(self.material.inputs)}
 
     @cached_property
@@ -128,7 +126,7 @@ class Prepared:
             return None
         if self.material.golden:
             return self._checked(self._without_random(self.material.golden))
-        if model.format != "onnx":
+        if not self._oracle_reads:
             if subject.suite:
                 raise BadInput(f"The oracle reads only ONNX, so this {model.format} case needs an expected=.")
             raise Unavailable("It ran, but nothing here knows its right outputs. Give them in test_data_set_0.")

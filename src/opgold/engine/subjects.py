@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from opgold.errors import BadInput, unknown_name
+from opgold.formats import find_format
+from opgold.formats.limits import Limits
+from opgold.formats.ports import Port
 from opgold.golden.reference import Golden
 from opgold.golden.store import GoldenStore
-from opgold.models.graphs import read_onnx
-from opgold.models.limits import Limits
-from opgold.models.ports import Port, ports_of
 from opgold.suite.case import Case, Refusal, Suite
 from opgold.suite.inputs import materialise
 from opgold.suite.target import Runtime, runtimes_for
@@ -67,8 +67,9 @@ class Subject:
             if not hasattr(answer, "items") or not answer:
                 raise BadInput('expected= must give each output by its name, as in {"y": array}.')
             golden = Golden(materialise(answer), "suite")
-        if model.format == "onnx":
-            takes, gives = ports_of(model, read_onnx(model, weights=False))
+        found = find_format(model.format)
+        if found.oracle_reads and (ports := found.ports(model)):
+            takes, gives = ports
             _check_against(takes, inputs, "inputs=", "input")
             if golden:
                 _check_against(gives, golden.outputs, "expected=", "output")

@@ -10,9 +10,9 @@ import numpy as np
 
 from opgold.errors import BadInput, unknown_name
 from opgold.files import explained
-from opgold.models.limits import Limits
-from opgold.models.ports import Port
-from opgold.models.tensor_files import SUFFIXES, fitted, from_text, read_tensors
+from opgold.formats.limits import Limits
+from opgold.formats.ports import Port
+from opgold.formats.tensor_files import SUFFIXES, fitted, from_text, read_tensors
 from opgold.worker.job import Tensors
 
 _Found = tuple[object, str, Any]  # where it came from, the name that it claims, and the value

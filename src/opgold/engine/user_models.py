@@ -7,21 +7,16 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from google.protobuf.message import EncodeError
-
 from opgold.engine import user_data
 from opgold.engine.subjects import Material, Subject
 from opgold.engine.suite_files import shown
 from opgold.errors import BadInput, unknown_name
+from opgold.formats import find_format, format_of
+from opgold.formats.generated_inputs import InputMaker, Sizes
+from opgold.formats.limits import Limits
+from opgold.formats.model_file import ModelFile, open_model
+from opgold.formats.ports import Port
 from opgold.golden.reference import Golden
-from opgold.golden.unknown import may_be_random
-from opgold.models.frozen_noise import freeze_noise
-from opgold.models.generated_inputs import InputMaker, Sizes
-from opgold.models.graphs import onnx_artifact, read_onnx
-from opgold.models.limits import Limits
-from opgold.models.model_files import FORMATS, open_model
-from opgold.models.ports import Port, ports_of
-from opgold.models.sources import ModelFile
 from opgold.suite.case import Case, Tolerance
 from opgold.suite.target import Runtime, Target
 from opgold.worker.job import Artifact, Job, Tensors
@@ -29,7 +24,6 @@ from opgold.worker.job import Artifact, Job, Tensors
 if TYPE_CHECKING:
     from opgold.engine.core import Engine
 
-_FLATBUFFER_REFERENCE = "litert:reference"
 _LISTED_GUESSES = 6
 
 
@@ -71,7 +65,7 @@ def check_names(subjects: Sequence[Subject], options: UserOptions) -> None:
     outputs: list[Port] = []
     for path in paths:
         with suppress(*([BadInput] if len(paths) > 1 else [])):  # its own result will say so
-            own_inputs, own_outputs = ports_of(*open_model(path, options.limits))
+            own_inputs, own_outputs = _ports(open_model(path, options.limits))
             inputs, outputs = inputs + own_inputs, outputs + own_outputs
     symbols = {size for port in inputs for size in port.shape or () if isinstance(size, str) and size}
     names = {
@@ -89,7 +83,7 @@ def check_names(subjects: Sequence[Subject], options: UserOptions) -> None:
 
 def folder_model(folder: Path, entries: list[Path]) -> Path | None:
     """The model, if this folder is one case in the test-data layout."""
-    models = [entry for entry in entries if entry.suffix.lower() in FORMATS and not entry.is_dir()]
+    models = [entry for entry in entries if not entry.is_dir() and format_of(entry)]
     has_data = any(entry.name.startswith("test_data_set_") for entry in entries)
     named = [model for model in models if model.stem == "model"]
     if has_data and not named and len(models) != 1:
@@ -100,7 +94,7 @@ def folder_model(folder: Path, entries: list[Path]) -> Path | None:
 
 
 def model_subject(model: Path, folder: Path | None, options: UserOptions) -> Subject:
-    runtimes = {".tflite": ["litert"], ".circle": ["onert"]}.get(model.suffix.lower(), [])
+    runtimes = [found.usual_runtime] if (found := format_of(model)) and not found.oracle_reads else []
     case = Case("model", ModelFile(model), tolerance=options.tolerance)
     data_sets = sorted(folder.glob("test_data_set_*"), key=lambda path: (len(path.name), path.name)) if folder else []
     no_data: list[Path | None] = [None]
@@ -120,34 +114,30 @@ def model_subject(model: Path, folder: Path | None, options: UserOptions) -> Sub
 
 
 def _read(path: Path, data: Path | None, options: UserOptions, engine: "Engine") -> Material:
-    artifact, model = open_model(path, options.limits)
-    inputs, outputs = ports_of(artifact, model)
+    artifact = open_model(path, options.limits)
+    inputs, outputs = _ports(artifact)
     given, answer = _data_set(data, inputs, outputs, options) if data else ({}, {})
-    maker = InputMaker(str(path), model, options.sizes, options.limits)
+    maker = InputMaker(str(path), artifact, options.sizes, options.limits)
     feeds = maker.complete(inputs, given | user_data.from_flags(options.inputs, inputs, options.limits))
     notes = [_listed(maker.guesses)] if maker.guesses else []
     if ignored := [port.name for port in outputs if port.name in options.ignored]:
         notes.append(f"As asked, {', '.join(ignored)} was not checked.")
     changed = bool(options.inputs)
-    if options.freeze_random and model and may_be_random(model):
-        frozen = read_onnx(artifact)
-        if count := freeze_noise(frozen, str(path)):
-            try:
-                artifact, changed = onnx_artifact(frozen), True
-            except (EncodeError, ValueError) as error:
-                raise BadInput(f"{path} is over 2 GB with its weights, too large for --freeze-random.") from error
+    found = find_format(artifact.format)
+    if options.freeze_random:
+        artifact, count = found.freeze_random(artifact, str(path))
+        if count:
+            changed = True
             notes.append(f"Fixed noise stood in for its random nodes ({count}), so those were not tested.")
     if answer and changed:
         answer = {}
         notes.append("Its stored outputs were set aside, since they belong to other inputs or other noise.")
-    golden = (
-        Golden(answer, "files", given=True)
-        if answer
-        else None
-        if model
-        else _reference_kernels(artifact, feeds, engine)
-    )
+    golden = Golden(answer, "files", given=True) if answer else _reference_kernels(artifact, feeds, engine)
     return Material(artifact, feeds, golden, tuple(notes), maker.made_any)
+
+
+def _ports(model: Artifact) -> tuple[list[Port], list[Port]]:
+    return find_format(model.format).ports(model) or ([], [])
 
 
 def _data_set(folder: Path, inputs: list[Port], outputs: list[Port], options: UserOptions) -> tuple[Tensors, Tensors]:
@@ -169,10 +159,12 @@ def _listed(guesses: list[str]) -> str:
 
 
 def _reference_kernels(artifact: Artifact, inputs: Tensors, engine: "Engine") -> Golden | None:
-    station = engine.stations.get(Target(Runtime.parse(_FLATBUFFER_REFERENCE)))
+    if not (reference := find_format(artifact.format).reference_runtime):
+        return None
+    station = engine.stations.get(Target(Runtime.parse(reference)))
     (report,) = station.executor.run([Job(artifact, inputs, station.setting.variant, timeout=engine.timeout)])
     if report.status != "ok":
         return None
     version = station.setting.version
     note = f"No outputs were given, so it is held against LiteRT {version}'s reference kernels."
-    return Golden(report.outputs, f"{_FLATBUFFER_REFERENCE} {version}", (_FLATBUFFER_REFERENCE, version), note)
+    return Golden(report.outputs, f"{reference} {version}", (reference, version), note)

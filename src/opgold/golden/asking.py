@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from opgold.errors import OpgoldError
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.unknown import Unknown, may_be_random
-from opgold.models.graphs import read_onnx
 from opgold.worker.job import Artifact, Tensors
 
 Ask = Callable[..., Any]  # ask(question, **arguments) calls `questions.answer` with one model and its inputs

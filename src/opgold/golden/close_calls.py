@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import onnx
 
+from opgold.formats.onnx.graphs import attribute
 from opgold.golden.arithmetic import QUANTISING, REQUANTISING, SELECTING
 from opgold.golden.evaluators import as_wide, narrow
 from opgold.golden.tolerance import allowed_error
 from opgold.golden.walk import Step, Walk
-from opgold.models.graphs import attribute
 from opgold.suite.case import Tolerance
 from opgold.suite.inputs import is_float
 from opgold.worker.job import Tensors

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from opgold.models.graphs import subgraphs
+from opgold.formats.onnx.graphs import subgraphs
 
 
 def modernise(node: onnx.NodeProto, opset: int) -> list[onnx.NodeProto]:

@@ -3,11 +3,11 @@
 import onnx
 
 from opgold.errors import OpgoldError
+from opgold.formats.onnx.graphs import all_nodes
 from opgold.golden.evaluators import narrow
 from opgold.golden.operators import OVERRIDES
 from opgold.golden.unknown import Unknown, cannot_evaluate
 from opgold.golden.walk import Walk
-from opgold.models.graphs import all_nodes
 from opgold.worker.job import Tensors
 
 

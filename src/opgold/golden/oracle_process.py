@@ -17,10 +17,10 @@ from typing import IO, Any
 
 import numpy as np
 
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.asking import OracleGaveUp
 from opgold.golden.questions import answer
 from opgold.golden.walk import OutOfTime
-from opgold.models.graphs import read_onnx
 from opgold.worker import wire
 from opgold.worker.job import Artifact, Tensors
 

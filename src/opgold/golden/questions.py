@@ -5,11 +5,11 @@ from typing import Any
 
 import onnx
 
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.close_calls import leeway
 from opgold.golden.evaluators import Exact, Half, Native
 from opgold.golden.unknown import Unknown
 from opgold.golden.walk import Walk
-from opgold.models.graphs import read_onnx
 from opgold.worker.job import Artifact, Tensors
 
 

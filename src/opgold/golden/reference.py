@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from opgold.formats.lite.file import BadModelFile, LiteFile
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.arithmetic import output_steps, quantises, working_precision
 from opgold.golden.asking import Ask, OracleGaveUp, exact_outputs
 from opgold.golden.compare import Rules, allowance, examine, largest_error, mismatches
 from opgold.golden.unknown import Unknown
-from opgold.models.graphs import read_onnx
 from opgold.suite.case import Tolerance
 from opgold.suite.mismatch import Mismatch
 from opgold.worker.job import Artifact, Tensors
-from opgold.worker.lite_file import BadModelFile, LiteFile
 
 
 @dataclass(frozen=True)

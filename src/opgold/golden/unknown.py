@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from opgold.models.graphs import all_nodes, attribute, subgraphs
+from opgold.formats.onnx.graphs import all_nodes, attribute, subgraphs
 
 _NOISE = {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
 _DRAWING = {*_NOISE, "Bernoulli", "Multinomial", "Sampling"}

@@ -5,8 +5,8 @@ from typing import Any
 
 from onnx import NodeProto, TensorProto
 
+from opgold.formats.onnx.graphs import attribute
 from opgold.golden.unknown import Undetermined, Unknown
-from opgold.models.graphs import attribute
 from opgold.suite.inputs import is_float
 
 

@@ -16,10 +16,10 @@ import onnx.inliner
 from onnx import helper
 from onnx.numpy_helper import to_array
 
+from opgold.formats.onnx.graphs import all_nodes, names_read, opsets
 from opgold.golden.evaluators import Exact, Native, narrow
 from opgold.golden.old_opsets import modernise
 from opgold.golden.unknown import Undetermined, Unknown, spread, without_evaluating
-from opgold.models.graphs import all_nodes, names_read, opsets
 from opgold.worker.job import Tensors
 
 Step = Callable[[Tensors], list[Any]]  # one node, from the values that it reads to its outputs

@@ -1,1 +1,1 @@
-"""Models that are generated when a case runs."""
+"""Only names that suites written for 0.1.0 import."""

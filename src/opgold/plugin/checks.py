@@ -14,7 +14,7 @@ from opgold.engine.results import Result
 from opgold.engine.subjects import Subject
 from opgold.engine.suite_files import check_devices, shown
 from opgold.errors import BadInput, OpgoldError, Unavailable, unknown_name
-from opgold.models.sources import Onnx
+from opgold.formats.onnx.text import Onnx
 from opgold.plugin.items import Pair, SuiteModule, settle
 from opgold.suite.case import Case, Suite
 from opgold.suite.outcomes import Outcome, Verdict

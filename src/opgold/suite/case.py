@@ -6,12 +6,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from opgold.errors import BadInput, unknown_name
+from opgold.spec import all_specs
 from opgold.suite.budgets import Budget, Relative
 from opgold.suite.known import Known, one_or_many
 from opgold.suite.outcomes import STAGES, Outcome
 from opgold.suite.placement import Placement
 from opgold.suite.target import Requires, Runtime
-from opgold.worker.catalogue import all_specs
 from opgold.worker.job import Artifact, Tensors
 
 _CASE_NAME = re.compile(r"\w[\w.+-]{0,119}")
@@ -98,7 +98,7 @@ class Case:
             raise BadInput(f"Case {self.name!r} is known to be slow, but has no budgets= to be slow against.")
         for runtime in self.runtimes:
             Runtime.parse(runtime)
-        if self.through and not Runtime.parse(self.through).spec.hands_to:
+        if self.through and not Runtime.parse(self.through).spec.runs_on:
             raise BadInput(f"Case {self.name!r}: through= takes a converter, and {self.through} is a runtime.")
         if self.options:
             options = {option for spec in all_specs() for option in spec.options}

@@ -9,8 +9,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from opgold.errors import BadInput, unknown_name
-from opgold.worker.backend import Spec
-from opgold.worker.catalogue import all_specs, find_spec
+from opgold.spec import Spec, find_spec
 
 DEFAULT_RUNTIME = "onnxruntime"
 ARCHITECTURES = ("x86_64", "arm64")
@@ -21,9 +20,7 @@ def _split(text: str) -> tuple[Spec, str | None, str]:
     """The runtime, the variant if one is written, and whatever follows."""
     parts = _NAME.fullmatch(text)
     assert parts
-    spec = find_spec(parts["name"].lower())
-    if spec is None:
-        raise unknown_name("runtime", parts["name"] or text, [spec.name for spec in all_specs()])
+    spec = find_spec(parts["name"].lower() or text)
     if parts["variant"] is not None and parts["variant"] not in spec.variants:
         raise unknown_name(f"variant of {spec.name}", parts["variant"], spec.variants)
     return spec, parts["variant"], parts["rest"]
@@ -38,6 +35,12 @@ class Runtime:
     version: str | None = None
     python: str | None = None
     requested: bool = field(default=True, compare=False)  # False if only a suite names it
+    unregistered: Spec | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, spec: Spec) -> "Runtime":
+        """For a worker that no user names, such as the oracle's."""
+        return cls(spec.name, unregistered=spec)
 
     @classmethod
     def parse(cls, text: str) -> "Runtime":
@@ -52,9 +55,7 @@ class Runtime:
 
     @property
     def spec(self) -> Spec:
-        spec = find_spec(self.name)
-        assert spec is not None
-        return spec
+        return self.unregistered or find_spec(self.name)
 
     @property
     def variant(self) -> str:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from opgold.engine.attempt import Attempt
 from opgold.errors import BadInput
+from opgold.runtimes.onnxruntime.settings import ACCELERATORS
 from opgold.suite.known import one_or_many
 from opgold.suite.target import Target
 from opgold.triage import passes
 from opgold.triage.failure import Failure, told
 from opgold.triage.search import minimal_sets
 from opgold.triage.suspect import NotReproduced, Suspect, conclusive
-from opgold.worker.ort_settings import ACCELERATORS
 
 RUNTIME = "onnxruntime"
 _HOLDS_RULES = "_RuleBasedTransformer"

@@ -12,7 +12,7 @@ from opgold.devices.worker_executor import WorkerExecutor
 from opgold.engine.core import Engine
 from opgold.engine.subjects import Subject
 from opgold.files import explained
-from opgold.models.sources import Onnx
+from opgold.formats.onnx.text import Onnx
 from opgold.suite.case import Case
 from opgold.suite.target import Target
 

@@ -11,9 +11,9 @@ from opgold.engine.attempt import Attempt
 from opgold.engine.core import Engine
 from opgold.engine.subjects import Material, Subject
 from opgold.errors import BadInput, OpgoldError, Unavailable
+from opgold.formats.limits import Limits
+from opgold.formats.onnx.graphs import all_nodes, read_onnx
 from opgold.golden.reference import Golden
-from opgold.models.graphs import all_nodes, read_onnx
-from opgold.models.limits import Limits
 from opgold.suite.case import Refusal
 from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Target

@@ -1,6 +1,5 @@
-"""The process in which a runtime lives, with one `*_backend.py` file for each runtime or converter.
+"""The protocol between the host and the process in which a runtime lives.
 
-This package also runs, under another name, in the environment of any old release. So it uses relative imports
-only, needs Python 3.9, numpy and its one runtime, and imports that runtime inside functions: the host reads each
-backend's `SPEC` without loading it.
+This package also runs in the environment of any old release, where opgold is not installed. So it needs only
+Python 3.9 and numpy, and imports nothing else of opgold's.
 """

@@ -1,4 +1,4 @@
-"""Starts a worker under a guard. Arguments: runtime, variant, channel fd, lifeline fd, scratch folder.
+"""Starts a worker under a guard. Arguments: what to serve as JSON, channel fd, lifeline fd, scratch folder.
 
 A runtime that hangs in native code cannot notice that its host has died, and macOS has no signal for it. So the
 process forks first: the child serves, and the parent only watches the child and the lifeline.
@@ -6,7 +6,7 @@ process forks first: the child serves, and the parent only watches the child and
 
 from __future__ import annotations
 
-import importlib.util
+import json
 import os
 import resource
 import shutil
@@ -14,6 +14,7 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
 
 
 def guard(child: int, lifeline: int, scratch: str) -> None:
@@ -31,17 +32,18 @@ def guard(child: int, lifeline: int, scratch: str) -> None:
     os.killpg(os.getpid(), signal.SIGKILL)  # whatever the runtime started, and the guard itself
 
 
-def import_own_package() -> None:
-    """Import this folder as `opgold_worker`, which leaves the host's site-packages off the path."""
-    folder = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(folder)]
-    spec = importlib.util.spec_from_file_location("opgold_worker", os.path.join(folder, "__init__.py"))
-    assert spec is not None
-    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+class HostPackages:
+    """Finds a few top-level packages in the host's folders, and leaves all else that is there off the path."""
+
+    def __init__(self, folders: dict[str, list[str]]) -> None:
+        self.folders = folders
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, self.folders[name]) if name in self.folders else None
 
 
 def main() -> None:
-    runtime, variant, channel, lifeline, scratch = sys.argv[1:]
+    order, channel, lifeline, scratch = sys.argv[1:]
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are routine here
     child = os.fork()
@@ -50,8 +52,14 @@ def main() -> None:
         guard(child, int(lifeline), scratch)
     os.close(int(lifeline))
     os.set_inheritable(int(channel), False)
-    import_own_package()
-    importlib.import_module("opgold_worker.serve").serve(runtime, variant, int(channel), scratch)
+    here = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]  # or its files shadow modules
+    wanted = json.loads(order)
+    sys.meta_path.insert(0, HostPackages(wanted.pop("packages")))
+    from opgold.worker.job import Order
+    from opgold.worker.serve import serve
+
+    serve(Order(**wanted), int(channel), scratch)
 
 
 if __name__ == "__main__":

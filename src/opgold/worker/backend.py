@@ -1,14 +1,14 @@
-"""What a `*_backend.py` file provides: a `SPEC` for the host, and a `Backend` for the worker."""
+"""What the worker side of a runtime or a converter implements, and what it may raise."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .job import Artifact, Job, Report, Tensors
+from opgold.worker.job import Artifact, Job, Report, Tensors
 
 
 class Refused(Exception):
@@ -83,27 +83,3 @@ class Backend:
     def convert(self, job: Job, context: Context) -> tuple[Artifact, str | None]:
         """The converted model, and the precision that it was lowered to, if any."""
         raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class Spec:
-    name: str
-    backend: Callable[[str], Backend]  # given the variant
-    distribution: str | None  # its name on the package index; None for a system program
-    module: str | None  # its import name; if that is absent, the runtime is "not installed"
-    formats: tuple[str, ...] = ("onnx",)  # the models that it takes; others are converted to the first
-    variants: tuple[str, ...] = ()
-    default_variant: str = ""  # what the bare name stands for
-    emulated: tuple[str, ...] = ()  # variants that imitate the real thing: labelled, and never timed
-    options: tuple[str, ...] = ()  # the keys that it takes from a case's options
-    hands_to: str | None = None  # for a converter: the runtime that runs what it makes
-    # Needs that a release does not declare: (variant or "*", its versions, requirements).
-    pins: tuple[tuple[str, str, tuple[str, ...]], ...] = ()
-    python: str = ""  # a specifier for the Pythons that it works on
-    own_environment: str | None = None  # for a tool that is never installed beside opgold: its default release
-    environment: Mapping[str, str] = field(default_factory=dict)  # variables for its worker
-    blas_threads: bool = True  # False if numpy only carries tensors: its idle threads spin, and slow the start
-    # Given the variant and the target's facts: whether its float16 kernels keep their running sums in float16.
-    sums_in_float16: Callable[[str, Mapping[str, Any]], bool] = lambda variant, facts: False
-    # Runs on the host for every report from any device, to draw what it can from the log.
-    annotate: Callable[[Job, Report], None] | None = None

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 # By name. A value is a numpy array, or a list or None for ONNX's sequences and optionals.
 Tensors = dict[str, Any]
+
+
+class Order(NamedTuple):
+    """What a worker is started to serve. The host takes it from the runtime's `Spec`."""
+
+    backend: str
+    variant: str
+    distribution: str | None
+    module: str | None
+    converts: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Artifact:
     """A model in one format, held in memory or, for a user's file, left where it is."""
 
-    format: str  # onnx, tflite, circle, mil
+    format: str  # such as onnx, tflite, circle or mil
     data: bytes = b""
     path: str | None = None
     sidecars: list[str] = field(default_factory=list)  # external data, relative to the folder of `path`

@@ -18,25 +18,22 @@ from typing import Any
 
 import numpy as np
 
-from . import measure, wire
-from .backend import Backend, Context, Missing, Refused, Session
-from .catalogue import find_spec
-from .job import Job, Report
+from opgold.worker import measure, wire
+from opgold.worker.backend import Backend, Context, Missing, Refused, Session
+from opgold.worker.job import Job, Order, Report
 
 
-def serve(runtime: str, variant: str, channel: int, scratch: str) -> None:
+def serve(order: Order, channel: int, scratch: str) -> None:
     tempfile.tempdir = os.environ["TMPDIR"] = scratch  # the guard removes it, even after a crash
     with suppress(EOFError, ConnectionError):
-        Server(runtime, variant, socket.socket(fileno=channel)).loop()
+        Server(order, socket.socket(fileno=channel)).loop()
 
 
 class Server:
     backend: Backend
 
-    def __init__(self, runtime: str, variant: str, channel: socket.socket) -> None:
-        spec = find_spec(runtime)
-        assert spec is not None
-        self.spec, self.variant, self.channel = spec, variant, channel
+    def __init__(self, order: Order, channel: socket.socket) -> None:
+        self.order, self.channel = order, channel
         self.stage = "start"
         self.timed: dict[int, Callable[[], object]] = {}
         self.timed_resources = ExitStack()
@@ -65,21 +62,25 @@ class Server:
         return Report("error", self.stage, f"{type(error).__name__}: {error}")
 
     def start(self) -> Report:
-        spec = self.spec
-        if spec.module and importlib.util.find_spec(spec.module) is None:
-            raise Missing(f"{spec.distribution} is not installed. Run: pip install {spec.distribution}")
-        self.backend = spec.backend(self.variant)
+        order = self.order
+        if order.module and importlib.util.find_spec(order.module) is None:
+            wanted = order.distribution or order.module
+            raise Missing(f"{wanted} is not installed. Run: pip install {wanted}")
+        module, _, name = order.backend.partition(":")
+        self.backend = getattr(importlib.import_module(module), name)(order.variant)
         version = self.backend.version()
         if version is None:
+            if order.distribution is None:
+                raise NotImplementedError(f"{name} needs a version(), since its Spec names no distribution")
             from importlib import metadata
 
-            version = metadata.version(spec.distribution or spec.name)
+            version = metadata.version(order.distribution)
         facts = {"python": platform.python_version(), "numpy": np.__version__, **self.backend.facts()}
         return Report("ok", "start", details={"version": version, "facts": facts})
 
     def run(self, job: Job) -> Report:
         with ExitStack() as resources:
-            if self.spec.hands_to:
+            if self.order.converts:
                 self.announce("convert")
                 converted, precision = self.backend.convert(job, self.context(resources))
                 return Report("ok", "convert", converted=converted, precision=precision)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .job import Artifact, Job, Report
+from opgold.worker.job import Artifact, Job, Report
 
 _LENGTH = struct.Struct("<Q")
 _RECORDS = {kind.__name__: kind for kind in (Artifact, Job, Report)}

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from opgold.runtimes.coreml.emulator import evaluate
 from opgold.worker.backend import Refused
-from opgold.worker.coreml.emulator import evaluate
 
 HOME = Path.home()
 SERVICE = HOME / "Documents/modelrunnerd"

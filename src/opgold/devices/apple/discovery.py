@@ -7,7 +7,7 @@ from typing import Any
 
 from opgold.devices.apple.xcode import OLDEST_IOS
 from opgold.errors import Unavailable
-from opgold.worker.devicectl import DevicectlFailed, result_of
+from opgold.runtimes.coreml.devicectl import DevicectlFailed, result_of
 
 NAMES = {"ipad": "iPad", "iphone": "iPhone"}
 # The first product families with an A12, whose Neural Engine is the first that Core ML can use.

@@ -14,8 +14,8 @@ from opgold.devices.base import Build, Notify, Slot, TimingFailed
 from opgold.devices.native.cache import digest
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.errors import OpgoldError, Unavailable
+from opgold.runtimes.coreml.devicectl import is_running, result_of
 from opgold.suite.target import Runtime
-from opgold.worker.devicectl import is_running, result_of
 from opgold.worker.job import Job, Report
 
 _CALL_TIMEOUT = 60.0

@@ -13,7 +13,7 @@ from opgold.devices.base import Slot, TimingFailed
 from opgold.devices.native.executor import RunnerExecutor
 from opgold.devices.native.transport import Ending, Transport
 from opgold.errors import OpgoldError
-from opgold.worker import devicectl
+from opgold.runtimes.coreml import devicectl
 from opgold.worker.job import Job, Report
 
 _WORK = "Documents"

@@ -11,7 +11,7 @@ from opgold.devices.apple.xcode import App, Project
 from opgold.devices.base import Notify
 from opgold.errors import DeviceLost, OpgoldError, Unavailable
 from opgold.files import cache_folder, locked, read_text, write_atomically
-from opgold.worker.devicectl import DevicectlFailed, result_of
+from opgold.runtimes.coreml.devicectl import DevicectlFailed, result_of
 
 KILLED = (
     "{name} killed the app before it had finished. Leave the app in front and the device unlocked, and run again. "

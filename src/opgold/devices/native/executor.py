@@ -11,10 +11,10 @@ from opgold.devices.native.records import record
 from opgold.devices.native.steps import Step, job_step
 from opgold.devices.native.transport import Transport
 from opgold.errors import BadInput, OpgoldError, Unavailable
+from opgold.runtimes.onnxruntime.settings import ACCELERATORS, lacks_new_kernel
 from opgold.suite.target import Runtime, parse_version
 from opgold.worker.backend import Missing
 from opgold.worker.job import Job, Report
-from opgold.worker.ort_settings import ACCELERATORS, lacks_new_kernel
 
 START_TIMEOUT = 120.0
 

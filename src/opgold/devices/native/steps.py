@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from opgold.devices.native.records import Record, c_string, read_value, record, value_records
+from opgold.runtimes.onnxruntime.placement import providers_in_order
+from opgold.runtimes.onnxruntime.settings import VERBOSE, Provider, session_settings
 from opgold.worker.job import Job, Report
-from opgold.worker.ort_placement import providers_in_order
-from opgold.worker.ort_settings import VERBOSE, Provider, session_settings
 
 # The runner counts in nanoseconds and bytes.
 _MEASURES = {

@@ -9,7 +9,7 @@ import onnx
 from google.protobuf.message import EncodeError
 from onnx import helper, numpy_helper
 
-from opgold.models.graphs import IR_WITH_FREE_INITIALIZERS, all_nodes
+from opgold.formats.onnx.graphs import IR_WITH_FREE_INITIALIZERS, all_nodes
 from opgold.triage.reduce.specimen import Specimen, declare
 from opgold.worker.job import Tensors
 

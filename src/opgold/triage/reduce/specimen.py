@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from opgold.models.graphs import names_read
+from opgold.formats.onnx.graphs import names_read
 from opgold.worker.job import Tensors
 
 

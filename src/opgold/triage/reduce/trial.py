@@ -12,9 +12,9 @@ from opgold.engine.attempt import Attempt
 from opgold.engine.results import Result
 from opgold.engine.subjects import Material, Subject
 from opgold.errors import BadInput
-from opgold.golden import fingerprint
+from opgold.formats import fingerprint
+from opgold.formats.onnx.graphs import onnx_artifact, read_onnx
 from opgold.golden.reference import Arithmetic
-from opgold.models.graphs import onnx_artifact, read_onnx
 from opgold.suite.case import Refusal
 from opgold.suite.outcomes import Outcome
 from opgold.suite.placement import Placement

@@ -9,7 +9,7 @@ from packaging.version import Version
 from opgold.devices.base import Notify
 from opgold.errors import OpgoldError
 from opgold.files import write_atomically
-from opgold.models.graphs import read_onnx
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.suite.case import Refusal
 from opgold.triage import blame
 from opgold.triage.folders import write_model, write_test_data

@@ -10,8 +10,8 @@ import onnx
 
 from opgold.devices.environments import release_for
 from opgold.engine.results_file import harness_versions
+from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.reference import Arithmetic
-from opgold.models.graphs import read_onnx
 from opgold.suite.case import Refusal
 from opgold.suite.outcomes import Outcome
 from opgold.suite.target import parse_version
@@ -111,7 +111,7 @@ def _commands(suspect: Suspect) -> str:
     release = release_for(replace(runtime, version=version))
     needs = [f"{spec.distribution}=={version}", *(release.pins if release else ())]
     needs += [] if any(need.startswith("numpy") for need in needs) else ["numpy"]
-    needs += ["onnxruntime"] if spec.hands_to and "onnxruntime" not in needs else []
+    needs += ["onnxruntime"] if spec.runs_on and "onnxruntime" not in needs else []
     return f"pip install {shlex.join(needs)}\npython {script.NAME}"
 
 

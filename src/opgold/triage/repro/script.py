@@ -12,18 +12,18 @@ from jinja2 import TemplateNotFound
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.engine.attempt import Attempt
 from opgold.files import write_atomically
+from opgold.formats.lite.file import LiteFile
+from opgold.formats.mil.options import Options
+from opgold.formats.mil.program import Program, Var
+from opgold.runtimes.litert.circle_as_tflite import as_tflite
+from opgold.runtimes.onnxruntime.settings import session_settings
 from opgold.suite.case import Refusal
 from opgold.suite.known import one_or_many
 from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Target, applies
 from opgold.triage.failure import wording
 from opgold.triage.repro.rendering import render
-from opgold.worker.circle_as_tflite import as_tflite
-from opgold.worker.coreml.options import Options
-from opgold.worker.coreml.program import Program, Var
 from opgold.worker.job import Artifact, Job, Tensors
-from opgold.worker.lite_file import LiteFile
-from opgold.worker.ort_settings import session_settings
 
 NAME = "repro.py"
 _CANNOT_RUN = 2  # the script's exit status

@@ -15,7 +15,7 @@ from opgold.engine.attempt import Attempt
 from opgold.engine.suite_files import load_suite_file
 from opgold.errors import BadInput
 from opgold.files import write_atomically
-from opgold.models.graphs import fed_inputs, read_onnx
+from opgold.formats.onnx.graphs import fed_inputs, read_onnx
 from opgold.suite.case import Refusal, Tolerance
 from opgold.suite.inputs import is_float
 from opgold.suite.outcomes import Verdict

@@ -23,7 +23,7 @@ def pretend_core_ml():
     class ModelProxy:
         @staticmethod
         def compileModel(package):
-            from opgold.worker.coreml import proto, rule
+            from opgold.runtimes.coreml import proto, rule
 
             function = proto.read_function(ct.utils.load_spec(package), Path(package, "Data/com.apple.CoreML"))
             for breach in rule.breaches(function):

@@ -1,0 +1,1 @@
+"""TFLite and Circle, whose files differ only in their identifier and version."""

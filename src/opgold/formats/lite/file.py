@@ -1,0 +1,187 @@
+"""Reads what the backends need from a TFLite or Circle file, and checks on the way that the file is whole.
+
+The numbers are the slots and codes of TFLite's schema.fbs, which Circle keeps and adds to.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from opgold.worker.job import Artifact
+
+FORMATS = {"tflite": (b"TFL3", 3), "circle": (b"CIR0", 0)}  # the identifier and the version in the file
+TENSOR_TYPES = (
+    *("float32", "float16", "int32", "uint8", "int64", "string", "bool", "int16", "complex64", "int8", "float64"),
+    *("complex128", "uint64", "resource", "variant", "uint32", "uint16", "int4", "bfloat16"),
+)
+OPERATOR_CODES = {
+    "ADD": 0,
+    "AVERAGE_POOL_2D": 1,
+    "CONCATENATION": 2,
+    "CONV_2D": 3,
+    "DEPTHWISE_CONV_2D": 4,
+    "DEQUANTIZE": 6,
+    "FULLY_CONNECTED": 9,
+    "LOGISTIC": 14,
+    "MAX_POOL_2D": 17,
+    "MUL": 18,
+    "RELU": 19,
+    "RELU_N1_TO_1": 20,
+    "RELU6": 21,
+    "RESHAPE": 22,
+    "SOFTMAX": 25,
+    "TANH": 28,
+    "PAD": 34,
+    "TRANSPOSE": 39,
+    "MEAN": 40,
+    "SUB": 41,
+    "ARG_MAX": 56,
+    "PADV2": 60,
+    "QUANTIZE": 114,
+}
+_OPERATOR_NAMES = {code: name for name, code in OPERATOR_CODES.items()}
+_TITLES = {"tflite": "TFLite", "circle": "Circle"}
+
+
+class BadModelFile(ValueError):
+    """A file that is not a whole model of the format that its name promises."""
+
+
+class Table:
+    """A FlatBuffer table. A read beyond the file raises `struct.error`."""
+
+    def __init__(self, data: bytes, position: int) -> None:
+        self.data, self.position = data, position
+        self._slots = position - self._read("i", position)
+        self._slots_size, size = self._read("H", self._slots), self._read("H", self._slots + 2)
+        self._read(f"{size}s", position)
+
+    def scalar(self, slot: int, code: str) -> Any:
+        position = self._field(slot)
+        return self._read(code, position) if position else 0
+
+    def target(self, slot: int) -> int:
+        """Where the table, vector or string in this slot is, or 0."""
+        position = self._field(slot)
+        return position and position + int(self._read("I", position))
+
+    def table(self, slot: int) -> Table | None:
+        return Table(self.data, self.target(slot)) if self.target(slot) else None
+
+    def span(self, slot: int, item_size: int = 1) -> range:
+        """The position of each item of a vector."""
+        position = self.target(slot)
+        if not position:
+            return range(0)
+        end = position + 4 + self._read("I", position) * item_size
+        self._read("B", end - 1)
+        return range(position + 4, end, item_size)
+
+    def numbers(self, slot: int, code: str) -> list[Any]:
+        return [self._read(code, position) for position in self.span(slot, struct.calcsize("<" + code))]
+
+    def tables(self, slot: int) -> list[Table]:
+        return [Table(self.data, position + self._read("I", position)) for position in self.span(slot, 4)]
+
+    def text(self, slot: int) -> str:
+        span = self.span(slot)
+        return self.data[span.start : span.stop].decode(errors="replace")
+
+    def _field(self, slot: int) -> int:
+        offset = self._read("H", self._slots + 4 + 2 * slot) if 4 + 2 * slot < self._slots_size else 0
+        return int(offset and self.position + offset)
+
+    def _read(self, code: str, position: int) -> Any:
+        if position < 0:
+            raise struct.error("before the start")
+        return struct.unpack_from("<" + code, self.data, position)[0]
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output of the model."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    free_axes: tuple[int, ...]  # those that may take another size
+    step: float | None  # if it is quantised: 1 for integers, and the scale once they are dequantised
+
+
+class LiteFile:
+    def __init__(self, model: Artifact) -> None:
+        self.data = data = model.read()
+        self.label = Path(model.path).name if model.path else "The model"
+        self._check_identifier(model.format)
+        try:
+            self.root = Table(data, struct.unpack_from("<I", data)[0])
+            # Codes above 127 are in the second field alone, and old files have only the first.
+            self.codes = [code.scalar(3, "i") or code.scalar(0, "b") for code in self.root.tables(1)]
+            self._check_whole()
+            main = self.root.tables(2)[0]
+            self.operators = Counter(self._name_of(operator) for operator in main.tables(3))
+            self.inputs, self.outputs = self._ports(main, 1, "input"), self._ports(main, 2, "output")
+        except (struct.error, IndexError):
+            raise BadModelFile(
+                f"{self.label} is a truncated or damaged {_TITLES[model.format]} model: it refers to data that its "
+                f"{len(data):,} bytes do not hold. Export or download it again."
+            ) from None
+
+    def signature(self) -> dict[str, list[dict[str, Any]]]:
+        return {
+            side: [{"name": p.name, "dtype": p.dtype, "shape": list(p.shape), "step": p.step} for p in ports]
+            for side, ports in (("inputs", self.inputs), ("outputs", self.outputs))
+        }
+
+    def _check_identifier(self, format: str) -> None:
+        found = next((name for name, (identifier, _) in FORMATS.items() if self.data[4:8] == identifier), None)
+        if found is None:
+            raise BadModelFile(
+                f"{self.label} is not a {_TITLES[format]} model: it lacks the identifier "
+                f"{FORMATS[format][0].decode()}. Export or download it again."
+            )
+        if found != format:
+            raise BadModelFile(f"{self.label} holds a {_TITLES[found]} model. Give it the ending .{found}.")
+
+    def _check_whole(self) -> None:
+        for buffer in self.root.tables(4):
+            buffer.span(0)
+            if buffer.scalar(1, "Q") + buffer.scalar(2, "Q") > len(self.data):  # kept after the FlatBuffer
+                raise IndexError
+        for graph in self.root.tables(2):
+            for tensor in graph.tables(0):
+                tensor.span(0, 4), tensor.span(3), tensor.table(4)
+            for operator in graph.tables(3):
+                operator.span(1, 4), operator.span(2, 4), operator.table(4)
+
+    def _name_of(self, operator: Table) -> str:
+        code = self.codes[operator.scalar(0, "I")]
+        return _OPERATOR_NAMES.get(code, f"code {code}")
+
+    def _ports(self, graph: Table, slot: int, side: str) -> list[Port]:
+        tensors, indices = graph.tables(0), graph.numbers(slot, "i")
+        names = [tensors[index].text(3) for index in indices]
+        dequantised_from = {
+            operator.numbers(2, "i")[0]: operator.numbers(1, "i")[0]
+            for operator in graph.tables(3)
+            if self._name_of(operator) == "DEQUANTIZE"
+        }
+        ports = []
+        for number, (index, name) in enumerate(zip(indices, names)):
+            tensor, kind = tensors[index], tensors[index].scalar(1, "b")
+            dtype = TENSOR_TYPES[kind] if 0 <= kind < len(TENSOR_TYPES) else f"type {kind}"
+            scales = scales_of(tensors[dequantised_from.get(index, index)])
+            step = max(scales) if scales and index in dequantised_from else 1.0 if scales and "int" in dtype else None
+            free_axes = tuple(axis for axis, size in enumerate(tensor.numbers(7, "i")) if size < 0)
+            unique = name if name and names.count(name) == 1 else f"{side}_{number}"
+            ports.append(Port(unique, dtype, tuple(tensor.numbers(0, "i")), free_axes, step))
+        return ports
+
+
+def scales_of(tensor: Table) -> list[float]:
+    quantisation = tensor.table(4)
+    return quantisation.numbers(2, "f") if quantisation else []

@@ -1,0 +1,28 @@
+"""An ML Program, as Builder calls that a worker replays on any release of coremltools. It has no file of its own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from opgold.errors import BadInput
+from opgold.formats import Format
+from opgold.worker.job import Artifact, Tensors
+
+
+class MilFormat(Format):
+    name = "mil"
+    usual_runtime = "coreml"
+    lowers_from = ("onnx",)
+
+    def lower(self, model: Artifact, inputs: Tensors, options: Mapping[str, Any]) -> Artifact:
+        from opgold.formats.mil.from_onnx.graph import lower
+        from opgold.formats.mil.options import Options
+        from opgold.formats.onnx.graphs import read_onnx
+
+        try:
+            target = Options.of(options).minimum_deployment_target
+        except ValueError as error:
+            raise BadInput(str(error)) from None
+        return lower(read_onnx(model), inputs, target).to_artifact()
+
+
+MIL = MilFormat()

@@ -1,0 +1,18 @@
+"""What the host knows of coreml."""
+
+from opgold.formats.mil.options import OPTION_NAMES
+from opgold.spec import Spec
+
+SPEC = Spec(
+    "coreml",
+    "opgold.runtimes.coreml.variants:backend_for",
+    distribution="coremltools",
+    module="coremltools",
+    formats=("mil",),
+    variants=("emulated",),
+    emulated=("emulated",),
+    options=OPTION_NAMES,
+    pins=(("*", "<8", ("numpy<2", "protobuf<4")),),
+    python="<3.14",
+    sums_in_float16=lambda variant, facts: variant != "emulated",  # as reported in apple/coremltools#2625
+)

@@ -1,0 +1,23 @@
+"""What the host knows of onert."""
+
+from opgold.formats.lite.session import explain_bad_file
+from opgold.spec import Spec
+from opgold.worker.job import Job, Report
+
+
+def _annotate(job: Job, report: Report) -> None:
+    if report.status == "refused" and report.log.strip():  # onert gives its reasons on stderr only
+        report.message += ": " + " ".join(report.log.strip().splitlines()[-3:])
+    explain_bad_file(job, report)
+
+
+SPEC = Spec(
+    "onert",
+    "opgold.runtimes.onert.backend:OnertBackend",
+    distribution="onert",
+    module="onert",
+    formats=("circle", "tflite"),
+    options=("onert_python_api",),
+    python=">=3.10,<3.13",
+    annotate=_annotate,
+)

@@ -1,0 +1,103 @@
+"""ONNX Runtime, through its Python package."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from opgold.runtimes.onnxruntime.placement import providers_in_order
+from opgold.runtimes.onnxruntime.providers import find_provider
+from opgold.runtimes.onnxruntime.settings import (
+    CPU,
+    VERBOSE,
+    WARNING,
+    Settings,
+    lacks_new_kernel,
+    session_settings,
+)
+from opgold.runtimes.onnxruntime.tensors import prepare_call
+from opgold.worker.backend import Backend, Context, Missing, Refused, Session, refusals
+from opgold.worker.job import Job, Report, Tensors
+
+
+class OrtSession(Session):
+    def __init__(self, ort: Any, session: Any, settings: Settings, verbose: bool) -> None:
+        self.ort, self.session, self.settings = ort, session, settings
+        self.run_options = ort.RunOptions()
+        # A session that was loaded verbosely, to learn its placement, must not log while it is timed.
+        self.run_options.log_severity_level = VERBOSE if verbose else WARNING
+
+    def run(self, inputs: Tensors) -> Tensors:
+        call = prepare_call(self.ort, self.session, inputs, self.run_options)
+        return call.read(call.infer())
+
+    def bind(self, inputs: Tensors) -> Callable[[], Any]:
+        if self.settings.needs_profile:
+            self.session.end_profiling()
+        return prepare_call(self.ort, self.session, inputs, self.run_options).infer
+
+    def describe(self, report: Report) -> None:
+        """The raw evidence that `annotate` reads."""
+        if self.settings.record_assignment:
+            report.details["assignment"] = [
+                {"provider": subgraph.ep_name, "operators": [node.op_type for node in subgraph.get_nodes()]}
+                for subgraph in self.session.get_provider_graph_assignment_info()
+            ]
+        if self.settings.needs_profile:
+            profile = Path(self.session.end_profiling()).read_text(errors="replace")
+            report.details["execution"] = providers_in_order(profile)
+
+
+class OrtBackend(Backend):
+    def __init__(self, variant: str) -> None:
+        import onnxruntime
+
+        class StrictSession(onnxruntime.InferenceSession):  # type: ignore[misc]
+            # Or the binding retries a failed load or run on the CPU, without the disabled optimisers, and returns
+            # that result. `disable_fallback` comes too late for the load.
+            _enable_fallback = property(lambda self: False, lambda self, value: None)
+
+        super().__init__(variant)
+        self.ort, self.new_session = onnxruntime, StrictSession
+        self.source = find_provider(onnxruntime, variant)
+
+    def version(self) -> str:
+        return str(self.ort.__version__)
+
+    def facts(self) -> dict[str, Any]:
+        return self.source.facts
+
+    def load(self, job: Job, context: Context) -> Session:
+        settings = session_settings(self.variant, job.options, self.version(), job.threads)
+        options = self.session_options(settings, job.threads, context)
+        self.ort.set_default_logger_severity(settings.log_severity)
+        try:
+            with refusals():
+                session = self.new_session(
+                    job.model.path or job.model.data,
+                    options,
+                    providers=self.source.attach(settings.provider, options) if settings.provider else [CPU],
+                    disabled_optimizers=set(settings.disabled_optimizers),
+                )
+        except Refused as refusal:
+            refusal.predates = lacks_new_kernel(str(refusal), self.version())
+            raise
+        finally:
+            self.ort.set_default_logger_severity(WARNING)
+        if settings.provider and settings.provider.name not in session.get_providers():
+            raise Missing(f"onnxruntime lists {settings.provider.name} but did not start it. Its log says why.")
+        return OrtSession(self.ort, session, settings, bool(job.options.get("verbose")))
+
+    def session_options(self, settings: Settings, threads: int, context: Context) -> Any:
+        options = self.ort.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = settings.log_severity
+        if not settings.optimise:
+            options.graph_optimization_level = self.ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        for key, value in settings.config.items():
+            options.add_session_config_entry(key, value)
+        if settings.needs_profile:
+            options.enable_profiling = True
+            options.profile_file_prefix = str(context.scratch() / "profile")
+        return options

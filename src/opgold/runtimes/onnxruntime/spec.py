@@ -1,0 +1,18 @@
+"""What the host knows of onnxruntime."""
+
+from opgold.runtimes.onnxruntime.placement import annotate
+from opgold.runtimes.onnxruntime.settings import ACCELERATORS, OPTIONS
+from opgold.spec import Spec
+
+SPEC = Spec(
+    "onnxruntime",
+    "opgold.runtimes.onnxruntime.backend:OrtBackend",
+    distribution="onnxruntime",
+    module="onnxruntime",
+    variants=("unoptimised", *ACCELERATORS),
+    options=OPTIONS,
+    pins=(("*", "<1.19", ("numpy<2",)), ("webgpu", ">=1.24.4", ("onnxruntime-ep-webgpu",))),
+    annotate=annotate,
+    sums_in_float16=lambda variant, facts: variant == "coreml" or bool(facts.get("native_fp16")),
+    blas_threads=False,
+)
