@@ -68,6 +68,7 @@ class Output:
     def add(self, result: Result) -> None:
         with self._lock:
             if self._file:
+                self._file.begin(self._total)
                 self._file.write(result.record())
             result.outputs, result.log = {}, ""
             self.results.append(result)

@@ -46,6 +46,7 @@ class Run:
         self.cases = CaseRunner(self.engine, run_ahead=not self.is_xdist_worker)
         self._results: list[Result] = []
         self._file: ResultsFile | None = None
+        self._planned = 0
         self._faults: list[str] = []
         self._about_expectations: list[str] = []
 
@@ -80,6 +81,9 @@ class Run:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         sure = [item for item in session.items if not any(map(item.get_closest_marker, ("skip", "skipif", "xfail")))]
+        self._planned = sum(bool(case_of(item) or checks.check_of(item)) for item in session.items)
+        if self._file:
+            self._file.begin(self._planned)
         self.cases.queue([pair for item in sure if (pair := case_of(item))])
 
     @pytest.hookimpl(wrapper=True)
@@ -93,7 +97,7 @@ class Run:
             pair = case_of(item) or checks.check_of(item)
             result = item.stash.get(RESULT, None) or (pair and checks.never_ran(self.engine, *pair, report))
             if result:
-                vars(report)["opgold_record"] = result.record()
+                vars(report)["opgold_record"] = result.record() | {"planned": self._planned}
                 properties = {"issue": result.issue, "outcome": result.outcome, "verdict": result.verdict}
                 properties |= {"runtime": result.runtime, "version": result.version, "device": result.device}
                 item.user_properties += [(name, str(value)) for name, value in properties.items() if value]
@@ -104,8 +108,6 @@ class Run:
         return report
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._file:
-            self._file.close()
         if self.is_xdist_worker or self._only_listing:
             return
         self._about_expectations = self.expectations.without_file(self._results)
@@ -119,6 +121,8 @@ class Run:
             self._faults += self.selection.idle(self._results)
         if self._faults and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if self._file:
+            self._file.close(self._faults)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         results = self._results
