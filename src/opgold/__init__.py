@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from opgold.formats.onnx.text import Onnx
     from opgold.report.table import load_results
     from opgold.suite.budgets import Absolute, Recorded, Relative
-    from opgold.suite.case import Case, Refusal, Suite, Tolerance
+    from opgold.suite.case import Case, Claim, Refusal, Suite, Tolerance
     from opgold.suite.inputs import integers, uniform
     from opgold.suite.known import Known
     from opgold.suite.placement import Placement
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Absolute",
     "Case",
+    "Claim",
     "Known",
     "Mil",
     "ModelFile",
@@ -45,7 +46,7 @@ _HOMES = {
     "formats.onnx.text": ("Onnx",),
     "report.table": ("load_results",),
     "suite.budgets": ("Absolute", "Recorded", "Relative"),
-    "suite.case": ("Case", "Refusal", "Suite", "Tolerance"),
+    "suite.case": ("Case", "Claim", "Refusal", "Suite", "Tolerance"),
     "suite.inputs": ("integers", "uniform"),
     "suite.known": ("Known",),
     "suite.placement": ("Placement",),

@@ -7,10 +7,11 @@ upstream report.
 
 import numpy as np
 
-from opgold import Case, Known, Onnx, Requires, Suite, Tolerance, uniform
+from opgold import Case, Claim, Known, Onnx, Requires, Suite, Tolerance, uniform
 
 CONTESTED = "ONNX leaves the precision of a Conv's sums open."
 CONV = "y = Conv<pads=[1, 1, 1, 1]>(x, w)"
+NATIVE_FP16 = Requires("a core with fp16 arithmetic", lambda on: on.facts.get("native_fp16"))
 
 
 def sums_in_float16(system, **fields):
@@ -33,6 +34,7 @@ def convolution(name, channels, text=CONV, **expectations):
 
 suite = Suite(
     runtimes=["onnxruntime"],
+    claim=Claim(cases=["576-terms", "4096-ones"], requires=NATIVE_FP16),
     cases=[
         convolution("576-terms", 64, known=SUMS_IN_FLOAT16, contested=CONTESTED),
         # The known failure would also cover a kernel that was simply broken. This case would not: each of the 576

@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from opgold import Case, Known, Onnx, Placement, Relative, Releases, Requires, Suite, Tolerance, uniform
+from opgold import Case, Claim, Known, Onnx, Placement, Relative, Releases, Requires, Suite, Tolerance, uniform
 from opgold.zoo import calibrated
 
 CORE_ML = "onnxruntime:coreml"
@@ -83,6 +83,7 @@ on_neural_engine = {"requires": NEURAL_ENGINE, "observed": False}
 suite = Suite(
     issue="https://github.com/microsoft/onnxruntime/issues/17448",
     runtimes=["onnxruntime"],
+    claim=Claim(runtime=CORE_ML, cases=["fp16-as-neural-network", "fp16-as-ml-program"]),
     cases=[
         # The CPU provider, to which the fp16 model falls back. The report found it less than 10% slower than fp32.
         SMALL.fp32("fp32-on-cpu"),

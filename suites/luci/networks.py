@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from opgold import Case, Onnx, Relative, Suite, Tolerance
+from opgold import Case, Claim, Onnx, Relative, Suite, Tolerance
 from opgold.zoo import inception_v3, mobilenet_v2, picture, quantise, quantise_input, resnet50, trace
 
 INTERPRETERS = ["luci", "onert", "litert:reference", "litert:builtin", "litert:xnnpack"]
@@ -49,6 +49,7 @@ def cases(name, build, size, reported_s):
 
 suite = Suite(
     issue="https://github.com/Samsung/ONE/issues/1157",
+    claim=Claim(runtime="luci", also_in="operators.py"),
     runtimes=INTERPRETERS,
     cases=[case for name, network in NETWORKS.items() for case in cases(name, *network)],
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from opgold import Case, Known, Onnx, Placement, Suite, Tolerance, integers, uniform
+from opgold import Case, Claim, Known, Onnx, Placement, Suite, Tolerance, integers, uniform
 from opgold.zoo import calibrated
 
 IMAGE = (2, 3, 7, 10)
@@ -146,6 +146,7 @@ def case(operator, form, dtype):
 
 suite = Suite(
     issue="https://github.com/Samsung/ONE/issues/1157",
+    claim=Claim(runtime="luci", also_in="networks.py"),
     cases=[
         case(operator, form, dtype)
         for operator in OPERATORS

@@ -9,7 +9,7 @@ from functools import partial
 
 import pytest
 
-from opgold import Case, Onnx, Placement, Refusal, Relative, Requires, Suite, uniform
+from opgold import Case, Claim, Onnx, Placement, Refusal, Relative, Requires, Suite, uniform
 from opgold.zoo import calibrated
 
 NNAPI = "onnxruntime:nnapi"
@@ -67,6 +67,10 @@ nnapi_check = partial(pytest.mark.opgold, observed=False)
 suite = Suite(
     issue="https://github.com/microsoft/onnxruntime/issues/12793",
     runtimes=[NNAPI],
+    claim=Claim(
+        runtime=NNAPI,
+        cases=["nnapi-is-preferred", "the-rest-goes-to-the-cpu", "test_cpu_disabled_fails_and_does_not_fall_back"],
+    ),
     cases=[
         nnapi("nnapi-is-preferred", WHOLE, placement=from_level_27(TAKES_ALL)),
         nnapi("the-rest-goes-to-the-cpu", SPLIT, placement=from_level_27(TAKES_TWO_PARTS)),

@@ -113,6 +113,9 @@ class Engine:
                 self._hold_against_known(attempt)
         if result.outcome in (Outcome.ERROR, Outcome.UNAVAILABLE):
             result.verdict = Verdict.ERROR if result.outcome == Outcome.ERROR else Verdict.SKIPPED
+        if subject.claim:
+            setting = attempt.station.setting if hasattr(attempt, "station") else None
+            result.claim = subject.claim(result.case.partition("::")[2], result.runtime, setting)
         attempt.keep_log()
         return result
 

@@ -28,6 +28,7 @@ class Result:
     title: str = ""
     fixed_in: str | None = None
     tracks_bug: bool = False
+    claim: dict[str, Any] | None = None
     contested: str | None = None
     observed: bool = True
     emulated: bool = False

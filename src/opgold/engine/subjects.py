@@ -44,6 +44,7 @@ class Subject:
     limits: Limits = field(default_factory=Limits)
     flags: tuple[str, ...] = ()  # what the command line needs to run it again in the same way
     isolated: bool = True  # False spares the start of the oracle's own process, and with it the limit on memory
+    claim: Callable[..., dict[str, object] | None] | None = None  # `claim_field`, given its suite and checks
 
     @property
     def uses_store(self) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 
@@ -16,6 +17,7 @@ from opgold.engine.subjects import Subject
 from opgold.errors import BadInput, OpgoldError
 from opgold.files import explained
 from opgold.golden.store import MANIFEST, GoldenStore
+from opgold.suite import claims
 from opgold.suite.case import Case, Suite
 from opgold.suite.known import Known, one_or_many
 
@@ -46,7 +48,12 @@ class SuiteFile:
 
     def _subject(self, case: Case) -> Subject:
         read = getattr(case.model, "material", None)  # a conformance model brings its own inputs and answer
-        return Subject(f"{self.id}::{case.name}", case, self.suite, self.title, None if read else self.store, read)
+        store = None if read else self.store
+        return Subject(f"{self.id}::{case.name}", case, self.suite, self.title, store, read, claim=self.claim)
+
+    @cached_property
+    def claim(self) -> "partial[dict[str, object] | None]":
+        return partial(claims.claim_field, self.suite, claims.checks_in(self.module))
 
 
 def locate(text: str) -> Path:
@@ -65,6 +72,7 @@ def load_suite_file(path: Path) -> SuiteFile:
     if len(suites) != 1:
         raise BadInput(f"{shown(path)} must define exactly one `suite = Suite(...)`, and it has {len(suites)}.")
     check_devices(path, [known for case in suites[0].cases for known in case.known])
+    claims.validate(suites[0], claims.checks_in(module))
     title = " ".join((module.__doc__ or "").strip().partition("\n\n")[0].split())
     root = _suites_folder(path)
     identity = path.relative_to(root.parent).as_posix() if root else shown(path)

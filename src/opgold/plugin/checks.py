@@ -167,4 +167,6 @@ def _subject(node: pytest.Function) -> Subject:
     case = Case("check", Onnx(""), **given)  # carries the expectations; its model is never built
     check_devices(node.path, list(case.known))
     identity = f"{module.file.id if module else shown(node.path)}::{node.nodeid.partition('::')[2]}"
-    return Subject(identity, case, suite, module.file.title if module else "")
+    return Subject(
+        identity, case, suite, module.file.title if module else "", claim=module.file.claim if module else None
+    )

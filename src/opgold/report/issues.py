@@ -13,9 +13,8 @@ from opgold.report.records import Record
 from opgold.report.table import CELL, IN_COLUMN_ORDER, SERIES
 from opgold.report.tracker import Ticket, locate
 from opgold.suite.outcomes import Verdict
-from opgold.summary import issue_status
+from opgold.summary.status import STATUSES, Status, covers_its_runtime, status_of, verdict_word
 
-_ORDER = ("error", "regressed", "changed", "newly fixed", "reproduces", "partly run", "not run", "fixed", "passes")
 # Of the cases on one release, the first of these that any has speaks for it.
 _WORDS = ("crash", "timeout", "wrong", "refused", "misplaced", "slow", "error", "ok", "not run", "too old")
 _UNJUDGED = ("not run", "too old", "partly run")
@@ -89,7 +88,9 @@ def find_issues(pairing: Pairing) -> list[Issue]:
         if key in issues:
             emulated = any(each.emulated for each in records)
             issues[key].strips.append(Strip(runtime, place, emulated, _stretches(records)))
-    return sorted(issues.values(), key=lambda issue: (_ORDER.index(issue.status), not issue.url, _natural(issue.name)))
+    return sorted(
+        issues.values(), key=lambda issue: (STATUSES.index(issue.status), not issue.url, _natural(issue.name))
+    )
 
 
 def span(releases: list[str]) -> str:
@@ -106,25 +107,21 @@ def _natural(name: str) -> str:
 
 
 def _issue(key: str, records: list[Record]) -> Issue:
-    kinds = {(each.verdict, each.tracks_bug, each.fixed_in): each for each in records}
-    status = issue_status([each.result() for each in kinds.values()])
+    status = status_of(records)
     counts = Counter(each.verdict for each in records)
-    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in Verdict if counts[verdict])
+    tally = ", ".join(f"{counts[verdict]:,} {verdict_word(verdict)}" for verdict in Verdict if counts[verdict])
     reasons = Counter(reason_not_run(each) for each in records if each.verdict == "skipped")
     url, found = records[0].issue, locate(records[0].issue)
     name = f"{found[0]}#{found[1]}" if found else key
     title = min(records, key=lambda each: (not each.tracks_bug, each.case)).title
-    return Issue(url, name, title, status, _remarks(status, records), tally, reasons.most_common(_REASONS_SHOWN))
+    return Issue(url, name, title, status.word, _remarks(status, records), tally, reasons.most_common(_REASONS_SHOWN))
 
 
-def _remarks(status: str, records: list[Record]) -> list[str]:
+def _remarks(status: Status, records: list[Record]) -> list[str]:
     """How far the status can be trusted."""
     ran = [each for each in records if each.ran]
-    evidence = [each for each in ran if not each.right] or [each for each in ran if each.tracks_bug] or ran
-    fixes = sorted({each.fixed_in for each in records if each.fixed_in}, key=_natural)
-    remarks = [f"fixed in {', '.join(fixes)}"] if fixes and status == "fixed" else []
-    if evidence and all(each.emulated for each in evidence):
-        remarks.append("under emulation only")
+    remarks = [f"fixed in {', '.join(sorted(status.fixed_in, key=_natural))}"] if status.fixed_in else []
+    remarks += status.remarks
     if ran and (idle := {each.runtime for each in records} - {each.runtime for each in ran}):
         remarks.append(f"not run on {', '.join(sorted(idle))}")
     if unobserved := {each.case for each in records if not each.observed}:
@@ -145,8 +142,8 @@ def _word(records: list[Record], everywhere: set[str]) -> str:
     """Failures of cases that every release has come first, or one more case would look like a change of release."""
     comparable = [each for each in records if each.case in everywhere and each.ran and not each.right]
     word = min({_own_word(each) for each in comparable or records}, key=_WORDS.index)
-    # Controls that pass say nothing of a release on which the cases that show the bug were left out.
-    return "partly run" if word == "ok" and any(each.tracks_bug and not each.ran for each in records) else word
+    whole = all(each.ran for each in records) and covers_its_runtime(records)
+    return "partly run" if word == "ok" and not whole else word
 
 
 def _own_word(record: Record) -> str:

@@ -24,7 +24,9 @@ _OUTCOMES, _VERDICTS = ({word.value: word.value for word in words} for words in 
 _TYPES = {
     **{name: type(value) for name, value in vars(Result("", "", "", "", max_error=0.0, placement={})).items()},
     **dict.fromkeys(("outcome", "verdict", "signal", "issue", "fixed_in", "contested", "golden", "run", "time"), str),
-    "harness": dict,
+    **dict.fromkeys(("harness", "claim"), dict),
+    "planned": int,
+    "faults": list,
 }
 _NUMBERS = ("ratio", "low", "high", "ms", "against_ms", "rounds")
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
@@ -48,6 +50,7 @@ class Record:
     title: str
     fixed_in: str
     tracks_bug: bool
+    claim: dict[str, Any] | None
     emulated: bool
     observed: bool
     predates: bool
@@ -176,6 +179,7 @@ def _record(line: str, file: str) -> Record:
         title=get("title", ""),
         fixed_in=get("fixed_in", ""),
         tracks_bug=get("tracks_bug", False),
+        claim=_claim(fields["claim"]) if "claim" in fields else None,
         emulated=get("emulated", False),
         observed=get("observed", True),
         predates=get("predates", False),
@@ -204,6 +208,14 @@ def _check_types(names: tuple[str, ...], types: tuple[type, ...]) -> None:
     for name, found in zip(names, types, strict=True):
         if found is not _TYPES.get(name, found) and name != "max_error":
             raise TypeError(name)
+
+
+def _claim(claim: dict[str, Any]) -> dict[str, Any]:
+    """A damaged one must fail here, where it costs only its line."""
+    sum(claim["parts"].values())
+    if "holds" in claim or "also_in" in claim:
+        "".join([*(part[0] + "".join(part) for part in claim.get("holds", ())), *claim.get("also_in", ())])
+    return claim
 
 
 def _operators(tags: dict[str, Any]) -> tuple[str, ...]:

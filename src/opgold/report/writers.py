@@ -20,6 +20,7 @@ from opgold.report.matrix import DETAIL_CHARACTERS, matrix_data
 _PAGE_LIMITS = {"groups": 40, "members": 6, "issues": 300, "strips": 24, "timings": 100, "gaps": 15, "rows": 300}
 _COMMENT_CHARACTERS = 65_000  # GitHub refuses a comment of more than 65,536
 _STATUS_VERDICTS = {
+    "fails": "regressed",
     "reproduces": "known",
     "newly fixed": "fixed",
     "fixed": "pass",

@@ -106,6 +106,26 @@ class Case:
                 raise unknown_name("option", option, options)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """What must have run before anything is said of a suite's report. Whatever is left out does not narrow it."""
+
+    runtime: str | Sequence[str] = ()  # each of them
+    cases: Sequence[str] = ()  # names of cases and of irregular checks
+    device: str | Sequence[str] = ()  # any one of these kinds
+    requires: Requires | None = None
+    also_in: str | Sequence[str] = ()  # suite files beside this one that hold the rest of the claim
+
+    def __post_init__(self) -> None:
+        for name in ("runtime", "cases", "device", "also_in"):
+            _store_as_tuple(self, name, str)
+        for text in self.runtime:
+            if (runtime := Runtime.parse(text)).version or runtime.python:
+                raise BadInput(f"A Claim names no release. Write runtime={runtime.label!r}.")
+        if not isinstance(self.requires, Requires | None):
+            raise BadInput(f"A Claim's requires= takes a Requires(...), not {self.requires!r}.")
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Suite:
     """The cases of one upstream report. A finding that has no report leaves `issue` out."""
@@ -113,8 +133,11 @@ class Suite:
     issue: str | None = None
     cases: Sequence[Case] = ()
     runtimes: Sequence[str] = ()  # for the cases that name none
+    claim: Claim | None = None  # by default its known failures, where they are known; without any, every case
 
     def __post_init__(self) -> None:
+        if not isinstance(self.claim, Claim | None):
+            raise BadInput(f"claim= takes a Claim(...), not {self.claim!r}.")
         _store_as_tuple(self, "cases", Case)
         _store_as_tuple(self, "runtimes", str)
         for runtime in self.runtimes:

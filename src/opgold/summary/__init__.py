@@ -8,23 +8,18 @@ from pathlib import Path
 from opgold.engine.results import Result
 from opgold.engine.timing import describe as describe_timing
 from opgold.suite.outcomes import Outcome, Verdict
+from opgold.summary.status import STATUSES, status_of, verdict_word
 
-# An issue is headed by the first of these that any of its cases has.
-STATUS = {
-    Verdict.ERROR: "error",
-    Verdict.REGRESSED: "regressed",
-    Verdict.CHANGED: "changed",
-    Verdict.FIXED: "newly fixed",
-    Verdict.KNOWN: "reproduces",
-    Verdict.PASS: "passes",
-    Verdict.SKIPPED: "not run",
-}
 _LOG_LINES = 15
 
 
 def explain(result: Result) -> str:
     """Everything needed to act on one result."""
-    lines = [f"{result.verdict}: {result.outcome} at {result.stage} on {result.target}", result.message, result.advice]
+    lines = [
+        f"{verdict_word(result.verdict)}: {result.outcome} at {result.stage} on {result.target}",
+        result.message,
+        result.advice,
+    ]
     lines += result.notes
     if result.contested:
         lines.append(f"The right answer is contested: {result.contested}")
@@ -47,12 +42,7 @@ def why_not_run(result: Result) -> str:
 
 def issue_status(group: Sequence[Result]) -> str:
     """One word or two for the results of an upstream issue."""
-    worst = min({result.verdict for result in group}, key=list(STATUS).index)
-    if worst != Verdict.PASS:
-        return STATUS[worst]
-    if any(result.tracks_bug and not result.ran for result in group):
-        return "partly run"  # the cases that would show the bug are among those left out
-    return "fixed" if any(result.fixed_in for result in group) else STATUS[worst]
+    return status_of(group).word
 
 
 def by_issue(results: Sequence[Result]) -> list[str]:
@@ -62,11 +52,12 @@ def by_issue(results: Sequence[Result]) -> list[str]:
         groups[result.issue or f"{file} (no upstream issue)", "" if result.issue else file].append(result)
     ranked = []
     for (name, _), group in groups.items():
-        rank, status = min(list(STATUS).index(result.verdict) for result in group), issue_status(group)
+        status = status_of(group)
+        rank = (all(result.verdict.green for result in group), STATUSES.index(status.word))
         contested = ", contested" if any(result.contested for result in group) else ""
-        fixes = ", ".join(sorted({result.fixed_in for result in group if result.fixed_in}))
-        fixed = f"; fixed in {fixes}" if status == "fixed" else ""
-        lines = [f"{status:<12}{name}  ({tally(group)}{contested}{fixed})"]
+        fixed = f"; fixed in {', '.join(sorted(status.fixed_in))}" if status.fixed_in else ""
+        lines = [f"{status.word:<12}{name}  ({tally(group)}{contested}{fixed})"]
+        lines += [f"{'':<12}{remark}" for remark in status.remarks]
         reasons = Counter(why_not_run(result) for result in group if result.verdict == Verdict.SKIPPED)
         lines += [f"{'':<12}{count} not run: {reason[:240]}" for reason, count in reasons.most_common(6)]
         if len(reasons) > 6:
@@ -87,7 +78,7 @@ def tables(results: Sequence[Result]) -> list[str]:
 
 def tally(results: Sequence[Result]) -> str:
     counts = Counter(result.verdict for result in results)
-    text = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    text = ", ".join(f"{counts[verdict]} {verdict_word(verdict)}" for verdict in Verdict if counts[verdict])
     emulated = sum(result.emulated for result in results if result.ran)
     return (text or "no results") + (f"; {emulated} emulated" if emulated else "")
 
@@ -95,4 +86,4 @@ def tally(results: Sequence[Result]) -> str:
 def headline(result: Result) -> str:
     """The outcome, with the verdict where that adds something."""
     plain = (result.outcome == Outcome.OK and result.verdict == Verdict.PASS) or result.outcome == Outcome.ERROR
-    return str(result.outcome) if plain else f"{result.outcome} ({result.verdict})"
+    return str(result.outcome) if plain else f"{result.outcome} ({verdict_word(result.verdict)})"

@@ -15,6 +15,7 @@ from typing import Literal
 from opgold.engine.results import Result
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.summary import printable, why_not_run
+from opgold.summary.status import verdict_word
 
 State = Literal["gap", "not run", "fell back", "ok"]
 
@@ -104,7 +105,9 @@ def _cell(result: Result) -> Cell:
         return Cell("not run", ("opgold failed: " if result.verdict == Verdict.ERROR else "") + why_not_run(result))
     if result.outcome != Outcome.OK:
         cause = result.tags.get("causes", {}).get(result.runtime) if result.verdict == Verdict.KNOWN else None
-        return Cell("gap", f"{result.outcome} ({result.verdict}): {cause or ' '.join(result.message.split())}")
+        return Cell(
+            "gap", f"{result.outcome} ({verdict_word(result.verdict)}): {cause or ' '.join(result.message.split())}"
+        )
     placement = result.placement or {}
     accelerator = placement.get("accelerator")
     others = {name: share for name, share in placement.get("providers", {}).items() if name != accelerator}

@@ -1,0 +1,154 @@
+"""The status of an upstream report, from its results alone. The terminal and `opgold report` both use this."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+# The most urgent first.
+STATUSES = ("error", "fails", "changed", "newly fixed", "reproduces", "partly run", "not run", "fixed", "passes")
+_RED = {"error": "error", "regressed": "fails", "changed": "changed"}
+
+
+class Evidence(Protocol):
+    """A `Result`, or the report's lighter `Record`."""
+
+    @property
+    def case(self) -> str: ...
+    @property
+    def runtime(self) -> str: ...
+    @property
+    def outcome(self) -> str: ...
+    @property
+    def verdict(self) -> str: ...
+    @property
+    def ran(self) -> bool: ...
+    @property
+    def emulated(self) -> bool: ...
+    @property
+    def tracks_bug(self) -> bool: ...
+    @property
+    def fixed_in(self) -> str | None: ...
+    @property
+    def timing(self) -> list[dict[str, Any]]: ...
+    @property
+    def claim(self) -> dict[str, Any] | None: ...
+
+
+@dataclass(frozen=True)
+class Status:
+    word: str  # one of STATUSES
+    remarks: list[str]  # how far it can be trusted, and what lies outside it
+    fixed_in: set[str]
+
+
+@dataclass(frozen=True)
+class _Tested:
+    """How much of a claim some results have put to the test."""
+
+    evidence: list[Evidence]  # those that hold a part, and showed something of it
+    whole: bool
+    remarks: list[str]
+
+
+def verdict_word(verdict: str) -> str:
+    """`regressed` is stored for any failure that nothing expects, even of a model that has never run before."""
+    return "unexpected" if verdict == "regressed" else verdict
+
+
+def status_of(results: Sequence[Evidence]) -> Status:
+    claimed = any(each.claim for each in results)
+    tested = _by_claims(results) if claimed else _without_claims(results)
+    own = {each.verdict for each in results if not (each.claim and each.claim.get("aside"))}
+    verdicts = {each.verdict for each in tested.evidence}
+    fixes = {each.fixed_in for each in tested.evidence if each.fixed_in}
+    if red := [word for verdict, word in _RED.items() if verdict in own]:
+        word = red[0]
+    elif not tested.whole:
+        word = "partly run" if tested.evidence else "not run"
+    elif "known" in verdicts:
+        word = "reproduces"
+    else:
+        word = "newly fixed" if "fixed" in verdicts else "fixed" if fixes else "passes"
+    remarks = [*tested.remarks]
+    if word == "partly run" and "known" in verdicts:
+        remarks.append("the bug shows in what ran")
+    failing = [each for each in tested.evidence if each.verdict not in ("pass", "fixed")]
+    telling = failing or [each for each in tested.evidence if each.tracks_bug] or tested.evidence
+    if telling and all(each.emulated for each in telling):
+        remarks.append("under emulation only")
+    remarks += _outside(results) if claimed else []
+    return Status(word, remarks, fixes if word == "fixed" else set())
+
+
+def covers_its_runtime(results: Sequence[Evidence]) -> bool:
+    """Whether results of one target have tested all that their claims ask of the runtimes that they hold parts for."""
+    asked, shown = _parts(results)
+    held = {(_file(each), part[0]) for each in results if each.claim for part in each.claim.get("holds", ())}
+    return all(shown[key] >= asked[key] for key in held if key in asked)
+
+
+def _by_claims(results: Sequence[Evidence]) -> _Tested:
+    asked, shown = _parts(results)
+    holders = [each for each in results if each.claim and each.claim.get("holds")]
+    lacking = [key for key, count in asked.items() if shown[key] < count]
+    remarks = []
+    for runtime in sorted({runtime for _, runtime in lacking}):
+        counts = [(min(shown[key], count), count) for key, count in asked.items() if key[1] == runtime]
+        done, of = map(sum, zip(*counts, strict=True))
+        where = "" if runtime == "*" else f" on {runtime.removesuffix(':*')}"
+        remarks.append(f"claim{where}: {done:,} of {of:,} tested")
+    if lacking and (untimed := {each.case for each in holders if each.ran and not _shows(each)}):
+        remarks.append(f"{len(untimed):,} ran, but without the timing that the claim is about")
+    others = {(_file(each), name) for each in results if each.claim for name in each.claim.get("also_in", ())}
+    absent = {posixpath.normpath(posixpath.join(posixpath.dirname(file), name)) for file, name in others}
+    absent -= {file for file, _ in asked}
+    remarks += [f"{file} did not run" for file in sorted(absent)]
+    return _Tested([*filter(_shows, holders)], not (lacking or absent), remarks)
+
+
+def _parts(results: Sequence[Evidence]) -> tuple[dict[tuple[str, str], int], Counter[tuple[str, str]]]:
+    """By suite file and runtime: how many parts the claim has, and how many of them were shown."""
+    asked: dict[tuple[str, str], int] = {}
+    shown = set()
+    for result in results:
+        if claim := result.claim:
+            file = _file(result)
+            for runtime, count in claim.get("parts", {}).items():
+                asked[file, runtime] = max(count, asked.get((file, runtime), 0))
+            if "holds" in claim and _shows(result):
+                shown |= {(file, *part, result.case) for part in claim["holds"]}
+    return asked, Counter((file, runtime) for file, runtime, *_ in shown)
+
+
+def _shows(result: Evidence) -> bool:
+    """Right numbers say nothing of a claim about speed."""
+    if result.outcome == "ok" and result.claim and result.claim.get("timed"):
+        return result.ran and {entry["conclusion"] for entry in result.timing} - {"measured"} == {"within"}
+    return result.ran
+
+
+def _without_claims(results: Sequence[Evidence]) -> _Tested:
+    """A user's own models, and records from before there were claims, can tell only of what was skipped."""
+    ran = [each for each in results if each.ran]
+    skipped_bug = any(each.tracks_bug and not each.ran for each in results)
+    shows_bug = any(each.verdict in ("known", "fixed") for each in ran)
+    return _Tested(ran, bool(ran) and (shows_bug or not skipped_bug), [])
+
+
+def _outside(results: Sequence[Evidence]) -> list[str]:
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for each in results:
+        claim = each.claim or {}
+        holds_no_part = each.verdict in ("known", "fixed") and not claim.get("holds")
+        if holds_no_part or (each.verdict in _RED and claim.get("aside")):
+            found[each.runtime][each.verdict] += 1
+    return [
+        f"outside the claim, on {runtime}: {', '.join(f'{n:,} {verdict_word(word)}' for word, n in counts.items())}"
+        for runtime, counts in sorted(found.items())
+    ]
+
+
+def _file(result: Evidence) -> str:
+    return result.case.partition("::")[0]
