@@ -10,9 +10,9 @@ from dataclasses import replace
 import pytest
 from packaging.version import Version
 
-from opgold.devices import environments, releases
+from opgold.devices import environments, installed, releases
 from opgold.devices.environments import NoSuchRelease, Release
-from opgold.devices.uv_client import other_pythons
+from opgold.devices.uv_client import other_pythons, run_uv
 from opgold.errors import BadInput
 from opgold.suite.target import Runtime
 from opgold.triage.sweep import choose_releases
@@ -26,10 +26,12 @@ def add_wheel(index, name, version, tag="py3-none-any"):
     folder.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(folder / f"{name}-{version}-{tag}.whl", "w") as wheel:
         info = f"{name}-{version}.dist-info"
-        wheel.writestr(f"{name}.py", f"VERSION = {version!r}")
+        wheel.writestr(f"{name}.py", code := f"VERSION = {version!r}")
         wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
         wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
-        wheel.writestr(f"{info}/RECORD", "")
+        wheel.writestr(
+            f"{info}/RECORD", f"{name}.py,,{len(code)}\n{info}/METADATA,,\n{info}/RECORD,,\n"
+        )
     (folder / "index.html").write_text(
         "".join(f'<a href="{each.name}">{each.name}</a>' for each in folder.glob("*.whl"))
     )
@@ -87,6 +89,71 @@ def test_an_install_cut_short_is_made_again(index):
         leftover.unlink()
     assert "incomplete" in run_opgold("envs").output
     assert installed_version("5.0.0") == "5.0.0"
+
+
+STEERING = """
+override-dependencies = ["onnxsim==5.3.0", "numpy==1.0.0"]
+constraint-dependencies = ["onnxsim>5.1"]
+exclude-newer = "2001-01-01T00:00:00Z"
+resolution = "lowest"
+pip = {no-deps = true, target = "elsewhere"}
+index = [{url = "../index", default = true}]
+"""
+
+
+@pytest.mark.parametrize(("file", "header"), [("pyproject.toml", "[tool.uv]"), ("uv.toml", "")])
+def test_a_project_gives_its_index_and_nothing_else(index, tmp_path, monkeypatch, file, header):
+    add_wheel(index, "numpy", "1.0.0")
+    (inside := tmp_path / "project/inside").mkdir(parents=True)
+    (inside.parent / file).write_text(header + STEERING)
+    (inside / "pins.txt").write_text("onnxsim==5.3.0")
+    monkeypatch.chdir(inside)
+    variables = {"UV_OVERRIDE": "pins.txt", "UV_EXCLUDE": "pins.txt", "UV_RESOLUTION": "lowest"}
+    for name, value in {**variables, "PIP_INDEX_URL": (tmp_path / "nowhere").as_uri()}.items():
+        monkeypatch.setenv(name, value)
+    assert installed_version("5.1.0") == "5.1.0"
+    assert list(installed.packages(release("5.1.0").folder)) == ["numpy-2.0.0", "onnxsim-5.1.0"]
+    assert " ".join(map(str, releases.installable(RUNTIME.spec))) == "5.0.0 5.1.0 5.1.1 5.3.0"
+
+
+def put_into(folder, requirement):
+    run_uv("pip", "install", "--python", str(folder / "bin/python"), requirement)
+
+
+def poison_as_an_older_opgold_could(folder):
+    put_into(folder, "onnxsim==5.3.0")
+    (folder / "opgold-environment.json").write_text('{"version": "5.1.0", "python": "3.11"}')
+
+
+@pytest.mark.parametrize(
+    ("alter", "words"),
+    [
+        (poison_as_an_older_opgold_could, "it holds onnxsim 5.3.0, not onnxsim==5.1.0"),
+        (lambda folder: put_into(folder, "numpy==1.0.0"), "its packages have changed (numpy-1.0.0, numpy-2.0.0)"),
+        (lambda folder: next(folder.glob("lib/*/*/onnxsim.py")).unlink(), "onnxsim.py is missing or altered"),
+        (lambda folder: (folder / "bin/python").unlink(), "its Python is gone"),
+    ],
+)
+def test_an_altered_environment_is_made_again(index, alter, words):
+    add_wheel(index, "numpy", "1.0.0")
+    installed_version("5.1.0")
+    with environments.using(release("5.1.0"), print):
+        alter(release("5.1.0").folder)
+        with pytest.raises(NoSuchRelease, match="another run is using it"):
+            installed_version("5.1.0")
+    notes = []
+    assert [installed_version("5.1.0", notes) for _ in range(2)] == ["5.1.0"] * 2
+    assert notes == [f"Installing onnxsim 5.1.0 again, since {words}"]
+
+
+def test_damage_that_reached_uvs_cache_gets_a_cure_that_works(index, tmp_path):
+    installed_version("5.1.0")
+    for copy in tmp_path.rglob("onnxsim.py"):
+        copy.write_text("")
+    with pytest.raises(NoSuchRelease, match="uv cache clean onnxsim"):
+        installed_version("5.1.0")
+    run_uv("cache", "clean", "onnxsim")
+    assert installed_version("5.1.0") == "5.1.0"
 
 
 def test_cleaning_spares_what_is_in_use_or_not_named(index):

@@ -1,7 +1,8 @@
 """One virtual environment for each release of a runtime, made on demand in the user's cache and then reused.
 
 An environment counts only once its marker file exists, and that is written last. So an install that was cut short
-is made again, and a finished one needs no network.
+is made again, and a finished one needs no network. Each use checks what it really holds, and an altered one is made
+again too.
 """
 
 import fcntl
@@ -19,6 +20,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_version
 from packaging.version import Version
 
+from opgold.devices import installed
 from opgold.devices.base import Notify
 from opgold.errors import Unavailable
 from opgold.files import cache_folder, explained, locked, write_atomically
@@ -29,7 +31,7 @@ _MARKER = "opgold-environment.json"
 
 
 class NoSuchRelease(Unavailable):
-    """It does not exist, has no wheel here, or cannot be downloaded."""
+    """It does not exist, has no wheel here, or cannot be downloaded or installed as it is."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Release:
 
     def __str__(self) -> str:
         return f"{self.spec.distribution} {self.version}"
+
+    @property
+    def requirements(self) -> list[str]:
+        return [f"{self.spec.distribution}=={self.version}", "numpy", *self.pins]
 
     @property
     def folder(self) -> Path:
@@ -83,9 +89,16 @@ def using(release: Release, notify: Notify) -> Iterator[Path]:
     python = folder / "bin" / "python"
     with ExitStack() as held:
         with locked(str(folder)):
-            # The interpreter is a link, which breaks when the Python behind it is uninstalled.
-            if not ((folder / _MARKER).is_file() and python.exists()):
+            if not (folder / _MARKER).is_file():
                 notify(f"Installing {release}")
+                _make(release)
+            elif fault := _fault(release):
+                if not _retire(folder):
+                    raise NoSuchRelease(
+                        f"The environment of {release} must be made again, since {fault}, but another run is using "
+                        "it. Run again when that has ended."
+                    )
+                notify(f"Installing {release} again, since {fault}")
                 _make(release)
             fcntl.flock(held.enter_context((folder / _MARKER).open()), fcntl.LOCK_SH)
         yield python
@@ -106,17 +119,42 @@ def made() -> list[Environment]:
 
 def remove(environment: Environment) -> bool:
     """Delete it, unless a run is using it."""
-    marker = environment.folder / _MARKER
     with locked(str(environment.folder)), explained("remove", environment.folder):
-        if marker.exists():
-            with marker.open() as held:
-                try:
-                    fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    return False
-            marker.unlink()
+        if not _retire(environment.folder):
+            return False
         shutil.rmtree(environment.folder)
     return True
+
+
+def _retire(folder: Path) -> bool:
+    """Take the marker away, unless a run is using the environment."""
+    marker = folder / _MARKER
+    with explained("remove", marker), suppress(FileNotFoundError), marker.open() as held:
+        try:
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        marker.unlink()
+    return True
+
+
+def _fault(release: Release) -> str | None:
+    try:
+        recorded = json.loads((release.folder / _MARKER).read_text()).get("packages")  # older markers have none
+    except (OSError, ValueError, AttributeError):
+        return f"its {_MARKER} is damaged"
+    return installed.fault(release.folder, release.requirements, recorded)
+
+
+def _finish(release: Release, python: str) -> None:
+    folder = release.folder
+    if fault := installed.fault(folder, release.requirements):
+        shutil.rmtree(folder, ignore_errors=True)
+        # uv links files from its cache, so one that was edited in an environment is altered there too.
+        cure = f"Run `uv cache clean {release.spec.distribution}`, and check the package index."
+        raise NoSuchRelease(f"The new environment of {release} is unusable, since {fault}. {cure}")
+    marker = {"version": str(release.version), "python": python, "packages": list(installed.packages(folder))}
+    write_atomically(folder / _MARKER, json.dumps(marker))
 
 
 def _make(release: Release) -> None:
@@ -124,7 +162,6 @@ def _make(release: Release) -> None:
     from opgold.devices.uv_client import UvFailed, run_uv
 
     spec, folder = release.spec, release.folder
-    requirements = [f"{spec.distribution}=={release.version}", "numpy", *release.pins]
     tried: dict[str, UvFailed] = {}
     for others in (False, True):
         for python in pythons_for(spec, others=others):
@@ -135,7 +172,7 @@ def _make(release: Release) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
                 run_uv("venv", "--quiet", "--no-project", "--python", python.path, str(folder))
                 target = ("--python", str(folder / "bin" / "python"), "--only-binary", str(spec.distribution))
-                run_uv("pip", "install", "--quiet", *target, *requirements)
+                run_uv("pip", "install", "--quiet", *target, *release.requirements)
             except UvFailed as failure:
                 shutil.rmtree(folder, ignore_errors=True)
                 if not failure.unsolvable:
@@ -151,7 +188,7 @@ def _make(release: Release) -> None:
                     raise NoSuchRelease(f"{release} does not exist on the package index.{close_ones}") from None
                 tried[minor] = failure
             else:
-                write_atomically(folder / _MARKER, json.dumps({"version": str(release.version), "python": minor}))
+                _finish(release, minor)
                 return
     if not tried:
         raise NoSuchRelease(f"{release} needs Python {spec.python}, and none is installed. Try: uv python install")

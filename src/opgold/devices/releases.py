@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import platform
 import time
 from contextlib import suppress
@@ -10,6 +9,7 @@ from contextlib import suppress
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from opgold.devices.index_settings import index_settings
 from opgold.devices.uv_client import Python, UvFailed, other_pythons, own_python, run_uv
 from opgold.errors import BadInput
 from opgold.files import cache_folder, write_atomically
@@ -52,7 +52,8 @@ def nearest(spec: Spec, wanted: Version) -> str:
 
 
 def _listing(spec: Spec, python: Python) -> list[Version]:
-    index = sorted((name, value) for name, value in os.environ.items() if "INDEX" in name or "FIND_LINKS" in name)
+    settings = index_settings()
+    index = settings.config, sorted(settings.variables.items())
     key = hashlib.sha256(repr((python.version.release[:2], platform.machine(), index)).encode()).hexdigest()[:12]
     path = cache_folder("releases") / f"{spec.distribution}-{key}.json"
     remembered = None
