@@ -1,30 +1,36 @@
 """How often the timing gate cries wolf, and how often it finds a real slowdown, beside pytest-benchmark's gate.
 
-    python tools/bench_timing.py [--busy] [--trials 100] [--stored-trials 20]
+    python tools/bench_timing.py [--ms 1 0.015] [--work 1 1.1 2] [--trials 100] [--stored-trials 10] [--busy]
 
-The model is a chain of equal MatMuls that takes about 2 ms. With 10% more work it has 10% more of them. Each of
+The model is a chain of equal MatMuls, sized to take `--ms`. The candidate has `--work` times as many of them. A call
+also has a fixed cost, so a small model slows by less than that: the ratio that was measured is printed. Each of
 opgold's trials starts two new workers, as a comparison of two releases does. `--busy` keeps another core spinning.
 """
 
 import argparse
+import math
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 from benchmarking import BIN, machine
 
 from opgold import Onnx, uniform
 from opgold.devices.worker_executor import WorkerExecutor
-from opgold.engine.timing import Side, measure
+from opgold.engine.timing import Measurement, Side, measure
 from opgold.suite.inputs import materialise
 from opgold.suite.target import Runtime
 from opgold.triage.upgrade import TimingRules
 from opgold.worker.job import Job
 
-LAYERS = {"same model": 20, "10% more work": 22, "20% more work": 24}
+LAYERS = 10
+RULES = TimingRules()
 STORED = """
 import os, numpy, onnxruntime
 def test_model(benchmark):
@@ -35,25 +41,40 @@ def test_model(benchmark):
 """
 
 
-def job(layers: int, rows: int) -> Job:
-    text = "\n".join(f"m{i} = MatMul(v{i}, w) v{i + 1} = Tanh(m{i})" for i in range(layers))
-    inputs = materialise({"v0": uniform(shape=(rows, 256))})
-    return Job(Onnx(text, constants={"w": uniform(-0.15, 0.15, shape=(256, 256))}).build(inputs), inputs)
+def job(size: int, work: float = 1.0) -> Job:
+    """Its matrices are `size` square."""
+    text = "\n".join(f"v{i + 1} = MatMul(v{i}, w)" for i in range(round(LAYERS * work)))
+    inputs = materialise({"v0": uniform(shape=(size, size))})
+    reach = math.sqrt(3 / size)  # values neither grow nor sink to denormals, which are slow
+    return Job(Onnx(text, constants={"w": uniform(-reach, reach, shape=(size, size))}).build(inputs), inputs)
 
 
-def paired(candidate: Job, baseline: Job) -> tuple[bool, float, float]:
-    """Whether it was called slow, the seconds to a verdict with the workers' start, and the baseline's ms."""
-    began, rules = time.perf_counter(), TimingRules()
-    sides = [Side(WorkerExecutor(Runtime.parse("onnxruntime"), print), each) for each in (candidate, baseline)]
-    measurement = measure(*sides, [1 / rules.slower_than, rules.slower_than], rules.seconds)
-    seconds = time.perf_counter() - began
-    for side in sides:
-        side.executor.close()
-    return (
-        measurement.ratio.against(rules.slower_than) == "slow",
-        seconds,
-        statistics.median(measurement.baseline) * 1000,
-    )
+def worker() -> "closing[WorkerExecutor]":
+    return closing(WorkerExecutor(Runtime.parse("onnxruntime"), print))
+
+
+def size_for(ms: float) -> int:
+    """The smallest that takes this long."""
+    size = 4
+    with worker() as executor:
+        while measure(Side(executor, job(size)), ms / 1000, [1e9], None).ratio.value < 1:
+            size += max(4, size // 10)
+    return size
+
+
+def paired(candidate: Job, baseline: Job) -> tuple[Measurement, float]:
+    """With the seconds to a verdict, the workers' start included."""
+    began, limit = time.perf_counter(), RULES.slower_than
+    with worker() as ours, worker() as theirs:
+        measurement = measure(Side(ours, candidate), Side(theirs, baseline), [1 / limit, limit], RULES.seconds)
+        return measurement, time.perf_counter() - began
+
+
+def word(measurement: Measurement) -> str:
+    """What `compare` would say."""
+    if measurement.ratio.high < 1 / RULES.slower_than:
+        return "faster"
+    return {"slow": "slower", "within": "same"}.get(measurement.ratio.against(RULES.slower_than), "inconclusive")
 
 
 def stored(candidate: Job, baseline: Job) -> bool:
@@ -72,30 +93,36 @@ def stored(candidate: Job, baseline: Job) -> bool:
     return slow
 
 
-def main(trials: int, stored_trials: int) -> None:
-    rows = max(1, round(64 * 2 / paired(job(20, 64), job(20, 64))[2]))
-    for name, layers in LAYERS.items():
-        jobs = job(layers, rows), job(20, rows)
-        slow, seconds, ms = zip(*(paired(*jobs) for _ in range(trials)), strict=True)
-        theirs = sum(stored(*jobs) for _ in range(stored_trials))
-        print(
-            f"{name:<14} ({statistics.median(ms):.1f} ms): opgold slow {sum(slow)}/{trials}, "
-            f"{statistics.mean(seconds):.2f} s a verdict (longest {max(seconds):.2f} s); "
-            f"pytest-benchmark slow {theirs}/{stored_trials}",
-            flush=True,
-        )
+def row(size: int, work: float, trials: int, stored_trials: int) -> str:
+    jobs = job(size, work), job(size)
+    found, seconds = zip(*(paired(*jobs) for _ in range(trials)), strict=True)
+    words = Counter(map(word, found))
+    counts = ", ".join(f"{words[name]} {name}" for name in ("slower", "faster", "same", "inconclusive"))
+    ms = statistics.median(statistics.median(each.baseline) for each in found) * 1000
+    ratio = statistics.median(each.ratio.value for each in found)
+    theirs = sum(stored(*jobs) for _ in range(stored_trials))
+    return (
+        f"{ms:.3g} ms, work {work:g}×, time {ratio:.2f}×: {counts}; {statistics.mean(seconds):.2f} s a verdict "
+        f"(longest {max(seconds):.2f} s), {statistics.mean(each.processes for each in found):.1f} processes a side; "
+        f"pytest-benchmark slow {theirs}/{stored_trials}; load {os.getloadavg()[0]:.1f}"
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--busy", action="store_true")
+    parser.add_argument("--ms", type=float, nargs="+", default=[1, 0.015])
+    parser.add_argument("--work", type=float, nargs="+", default=[1, 1.1, 2])
     parser.add_argument("--trials", type=int, default=100)
-    parser.add_argument("--stored-trials", type=int, default=20)
+    parser.add_argument("--stored-trials", type=int, default=10)
+    parser.add_argument("--busy", action="store_true")
     arguments = parser.parse_args()
     print(machine())
+    sizes = [size_for(ms) for ms in arguments.ms]
     spinner = subprocess.Popen([sys.executable, "-c", "while True: pass"]) if arguments.busy else None
     try:
-        main(arguments.trials, arguments.stored_trials)
+        for size in sizes:
+            for work in arguments.work:
+                print(row(size, work, arguments.trials, arguments.stored_trials), flush=True)
     finally:
         if spinner:
             spinner.kill()

@@ -5,16 +5,11 @@ import random
 import pytest
 
 from opgold.devices.base import Executor
-from opgold.engine import timing
 from opgold.engine.statistics import CONFIDENCE, Interval, ratio_interval, student_t
 from opgold.engine.timing import Side, measure
 from opgold.worker.job import Artifact, Job
 
-
-@pytest.fixture(autouse=True)
-def own_lock_and_shuffles(tmp_path, monkeypatch):
-    monkeypatch.setenv("OPGOLD_CACHE", str(tmp_path))
-    monkeypatch.setattr(timing, "_SHUFFLER", random.Random(0))
+pytestmark = pytest.mark.usefixtures("own_lock_and_shuffles")
 
 
 class NoisyMachine(Executor):
@@ -82,7 +77,7 @@ def test_how_often_in_100_more_work_is_called_slow(work, fewest, most):
 def test_rounds_are_paired_and_shuffled_and_stop_once_the_answer_is_clear():
     machine = NoisyMachine(0)
     assert len(machine.compare(0.004, 0.002).times) == 20
-    costs = [slot.job.options["cost"] for slot in machine.slots[2:]]
+    costs = [slot.job.options["cost"] for slot in machine.slots[4:]]
     assert set(zip(costs[::2], costs[1::2], strict=True)) == {(0.004, 0.002), (0.002, 0.004)}
     assert {slot.job.threads for slot in machine.slots} == {1}
 

@@ -12,6 +12,10 @@ FEWEST_SAMPLES = 3
 _TRIMMED = 0.2  # of the samples at each end: those that met another process
 _FEWEST_TO_TRIM = 10
 _FEWEST_TO_GIVE_UP = 5  # three samples leave an interval so wide that even a tenfold difference may be unclear
+# If processes are of two speeds, one side alone draws the slow one 3 times running up to once in 64; 5 times, in 1024.
+FEWEST_PROCESSES = 5
+_PROCESS_BIAS = 10e-6  # seconds that a process may add to each call, all its life
+_UNBIASED_FROM = 0.0005  # seconds a call; that bias is then under 2%, and is left to the budget's own margin
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,18 @@ class Interval:
     def against(self, limit: float) -> str:
         """ "slow" only when all of it is past the limit."""
         return "slow" if self.low > limit else "within" if self.high <= limit else "inconclusive"
+
+    def settles(self, limits: Sequence[float]) -> bool:
+        """Whether it is clear of every limit. With none, there is always more to learn."""
+        return bool(limits) and all(self.against(limit) != "inconclusive" for limit in limits)
+
+    def widened(self, factor: float) -> "Interval":
+        return Interval(self.value, self.low / factor, self.high * factor)
+
+
+def process_bias(seconds: float) -> float:
+    """The factor by which two processes may differ on a model of this speed, however many samples they give."""
+    return 1.0 if seconds >= _UNBIASED_FROM else 1 + _PROCESS_BIAS / max(seconds, 1e-9)
 
 
 def ratio_interval(times: Sequence[float], baseline: Sequence[float]) -> Interval:
@@ -46,6 +62,11 @@ def next_look(rounds: int, seconds_a_round: float, seconds_left: float) -> int:
     if rounds == 0:
         return max(FEWEST_SAMPLES, min(20, int(0.5 / max(seconds_a_round, 1e-9))))
     return max(int(rounds < _FEWEST_TO_GIVE_UP), min(affordable, max(2, rounds // 2)))
+
+
+def rounds_a_process(seconds_a_round: float) -> int:
+    """Enough to learn its speed, and few enough to cost less than starting it."""
+    return max(FEWEST_SAMPLES, min(40, int(0.2 / max(seconds_a_round, 1e-9))))
 
 
 @cache

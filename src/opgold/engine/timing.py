@@ -1,18 +1,31 @@
-"""Takes timing samples in paired, shuffled rounds until the answer is clear."""
+"""Takes timing samples in paired, shuffled rounds until the answer is clear.
+
+Pairing cancels what the machine does to both sides. It cannot cancel a bias that one process has all its life, from
+where its code and data happen to lie. Where that could decide the answer, the processes are sampled too.
+"""
 
 import math
 import random
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from opgold.devices.base import Executor, Slot, TimingFailed
-from opgold.engine.statistics import CONFIDENCE, Interval, next_look, ratio_interval
+from opgold.engine.statistics import (
+    CONFIDENCE,
+    FEWEST_PROCESSES,
+    Interval,
+    next_look,
+    process_bias,
+    ratio_interval,
+    rounds_a_process,
+)
 from opgold.errors import OpgoldError
 from opgold.files import locked
 from opgold.worker.job import Job, Report
@@ -20,6 +33,8 @@ from opgold.worker.job import Job, Report
 _SHORTEST_SAMPLE = 0.001  # seconds; a quicker model is repeated within each sample
 _MOST_REPEATS = 1000
 _LONG_SAMPLE = 0.25  # seconds; from here on, the first sample is too dear to spend on choosing the repeats
+_LIKE_SPEED = 4  # a side that is more times slower than this is repeated less than the other
+_SECONDS_ACROSS_PROCESSES = 5.0  # the cap when none is given; starting the sides takes most of it
 _SHUFFLER = random.Random()
 
 
@@ -41,6 +56,7 @@ class Measurement:
     times: list[float]
     baseline: list[float]
     pinned: bool
+    processes: int = 1  # how many times the sides were started
 
     def record(self, against: str, limit: float | None) -> dict[str, Any]:
         ratio = self.ratio
@@ -53,6 +69,7 @@ class Measurement:
             "high": ratio.high,
             "confidence": CONFIDENCE,
             "rounds": len(self.times),
+            "processes": self.processes,
             "ms": statistics.median(self.times) * 1000,
             "against_ms": statistics.median(self.baseline) * 1000,
             "pinned": self.pinned,
@@ -72,31 +89,131 @@ def measure(
 
     With no limits it measures for all of `seconds`. With no `seconds`, the cap follows the length of a round.
     """
-    sides = [side, baseline] if isinstance(baseline, Side) else [side]
-    with locked("timing"), ExitStack() as loaded:  # one measurement at a time on this machine, xdist included
-        core = _current_core() if threads == 1 else None
-        for each in sides:
-            loaded.callback(each.executor.unload)
-        turns = [(each, Slot(replace(each.job, threads=threads), 1, core)) for each in sides]
-        pilot = _take(turns)
-        repeats = [min(_MOST_REPEATS, math.ceil(_SHORTEST_SAMPLE / max(once, 1e-9))) for once in pilot]
-        turns = [(each, replace(slot, repeats=count)) for (each, slot), count in zip(turns, repeats, strict=True)]
-        samples = [[once] if max(pilot) >= _LONG_SAMPLE else [] for once in pilot]
-        seconds_a_round = sum(once * count for once, count in zip(pilot, repeats, strict=True))
-        seconds = seconds or min(max(100 * seconds_a_round, 1.5), 20.0)
-        rounds = next_look(0, seconds_a_round, seconds) - len(samples[0])
-        began, taken = clock(), 0
-        while True:
-            order = [index for _ in range(rounds) for index in _SHUFFLER.sample(range(len(sides)), len(sides))]
-            for index, sample in zip(order, _take([turns[index] for index in order]), strict=True):
-                samples[index].append(sample)
-            against = samples[1] if isinstance(baseline, Side) else [baseline] * len(samples[0])
-            ratio = ratio_interval(samples[0], against)
-            taken, elapsed = taken + rounds, clock() - began
-            rounds = next_look(len(against), elapsed / taken, seconds - elapsed)
-            if not rounds or (limits and all(ratio.against(limit) != "inconclusive" for limit in limits)):
-                pinned = core is not None and all(each.executor.pinned for each in sides)
-                return Measurement(ratio, samples[0], against, pinned)
+    with locked("timing"), closing(_Sampler(side, baseline, threads)) as sampler:  # one at a time, xdist included
+        sampler.calibrate()
+        began = clock()
+        cap = seconds or min(max(100 * sampler.seconds_a_round, 1.5), 20.0)
+        first = _in_running_processes(sampler, limits, began + cap, clock)
+        if not _needs_fresh_processes(first.ratio.value, sampler.bias, limits):
+            return first
+        return _across_processes(sampler, first, limits, began + (seconds or _SECONDS_ACROSS_PROCESSES), clock)
+
+
+def _in_running_processes(
+    sampler: "_Sampler", limits: Sequence[float], deadline: float, clock: Callable[[], float]
+) -> Measurement:
+    """Each round is an observation. None of them shows the processes' own bias, so the interval allows for it."""
+    began, taken = clock(), 0
+    rounds = next_look(0, sampler.seconds_a_round, deadline - began) - sampler.rounds
+    while True:
+        found = sampler.take(rounds)
+        ratio = found.ratio.widened(sampler.bias)
+        taken, now = taken + rounds, clock()
+        rounds = next_look(sampler.rounds, (now - began) / taken, deadline - now)
+        if not rounds or ratio.settles(limits) or _needs_fresh_processes(ratio.value, sampler.bias, limits):
+            return replace(found, ratio=ratio)
+
+
+def _needs_fresh_processes(ratio: float, bias: float, limits: Sequence[float]) -> bool:
+    """Whether the bias alone would leave the answer open, so that more rounds are of no use."""
+    return bias > 1 and not Interval(ratio, ratio, ratio).widened(bias).settles(limits)
+
+
+def _across_processes(
+    sampler: "_Sampler", first: Measurement, limits: Sequence[float], deadline: float, clock: Callable[[], float]
+) -> Measurement:
+    """Each fresh start of the sides is one observation, so the interval holds whatever bias they really have."""
+    found, more, began = [first], FEWEST_PROCESSES - 1, clock()
+    while True:
+        for _ in range(more):
+            sampler.restart()
+            found.append(sampler.take(rounds_a_process(sampler.seconds_a_round)))
+        ratio = ratio_interval([each.ratio.value for each in found], [1.0] * len(found))
+        now = clock()
+        more = next_look(len(found), (now - began) / (len(found) - 1), deadline - now)
+        if not more or ratio.settles(limits):
+            times = [sample for each in found for sample in each.times]
+            baseline = [sample for each in found for sample in each.baseline]
+            return Measurement(ratio, times, baseline, first.pinned, len(found))
+
+
+class _Sampler:
+    """The loaded sides, and the samples that their present processes have given."""
+
+    def __init__(self, side: Side, baseline: Side | float, threads: int) -> None:
+        self._sides = [side, baseline] if isinstance(baseline, Side) else [side]
+        self._baseline = baseline
+        self._executors = list(dict.fromkeys(each.executor for each in self._sides))
+        self._jobs = [replace(each.job, threads=threads) for each in self._sides]
+        self._core = _current_core() if threads == 1 else None
+        self._repeats = [1 for _ in self._sides]
+        self._samples: list[list[float]] = [[] for _ in self._sides]
+        self.seconds_a_round, self.bias = 0.0, 1.0
+
+    @property
+    def rounds(self) -> int:
+        return len(self._samples[0])
+
+    def calibrate(self) -> None:
+        """Learn roughly how long a call takes, and from that the repeats and the bias to allow for."""
+        each_side = range(len(self._sides))
+        pilot = self._time(each_side)
+        if max(pilot) >= _LONG_SAMPLE:
+            self._samples = [[once] for once in pilot]
+        else:  # a single call meets cold caches, or another process
+            self._repeats = _repeats_for(pilot)
+            pilot = list(map(min, pilot, self._time(each_side)))
+        self._repeats = _repeats_for(pilot)
+        self.seconds_a_round = sum(once * count for once, count in zip(pilot, self._repeats, strict=True))
+        if self._samples_share_a_process():
+            self.bias = process_bias(min(pilot))
+
+    def take(self, rounds: int) -> Measurement:
+        """Take more rounds, and sum up all since the last restart."""
+        count = len(self._sides)
+        order = [index for _ in range(rounds) for index in _SHUFFLER.sample(range(count), count)]
+        for index, sample in zip(order, self._time(order), strict=True):
+            self._samples[index].append(sample)
+        times = self._samples[0]
+        against = self._samples[1] if isinstance(self._baseline, Side) else [self._baseline] * len(times)
+        pinned = self._core is not None and all(executor.pinned for executor in self._executors)
+        return Measurement(ratio_interval(times, against), times, against, pinned)
+
+    def restart(self) -> None:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda executor: executor.restart(), self._executors))
+        self._samples = [[] for _ in self._sides]
+
+    def close(self) -> None:
+        with ExitStack() as loaded:
+            for executor in self._executors:
+                loaded.callback(executor.unload)
+
+    def _samples_share_a_process(self) -> bool:
+        """Not so when two launched runners take turns: the rounds then sample the processes by themselves."""
+        first = self._executors[0]
+        return any(each.long_lived for each in self._executors) or all(map(first.can_time_for, self._executors))
+
+    def _time(self, order: Sequence[int]) -> list[float]:
+        """Neighbouring turns of one executor go in one call, which on a device is one launch."""
+        first = self._executors[0]
+        takers = [first if first.can_time_for(side.executor) else side.executor for side in self._sides]
+        slots = [Slot(job, repeats, self._core) for job, repeats in zip(self._jobs, self._repeats, strict=True)]
+        try:
+            return [
+                seconds
+                for executor, turns in groupby(order, key=takers.__getitem__)
+                for seconds in executor.time([slots[index] for index in turns])
+            ]
+        except TimingFailed as failure:
+            raise SideFailed(self._sides[self._jobs.index(failure.job)], failure.report) from failure
+
+
+def _repeats_for(pilot: Sequence[float]) -> list[int]:
+    """Sides of like speed get the same count. A sample has a cost of its own, and fewer calls would each bear more."""
+    calls = [max(once, 1e-9) for once in pilot]
+    shared = min(_MOST_REPEATS, math.ceil(_SHORTEST_SAMPLE / min(calls)))
+    return [min(shared, math.ceil(_LIKE_SPEED * _SHORTEST_SAMPLE / once)) for once in calls]
 
 
 def describe(entry: dict[str, Any]) -> str:
@@ -105,18 +222,10 @@ def describe(entry: dict[str, Any]) -> str:
         return f"not timed: {entry['reason']}"
     interval = f"{entry['ratio']:.3g}× ({entry['low']:.3g} to {entry['high']:.3g})"
     times = f"{entry['ms']:.3g} ms against {entry['against_ms']:.3g} ms, {entry['rounds']} rounds"
+    if entry.get("processes", 1) > 1:
+        times += f" in {entry['processes']} processes"
     budget = f", budget {entry['limit']:.3g}×" if entry.get("limit") else ""
     return f"{entry['conclusion']}: {interval} the time of {entry['against']}{budget}; {times}"
-
-
-def _take(turns: Sequence[tuple[Side, Slot]]) -> list[float]:
-    """Neighbouring turns of one executor go in one call, which on a device is one launch."""
-    first = turns[0][0].executor
-    grouped = groupby(turns, key=lambda turn: first if first.can_time_for(turn[0].executor) else turn[0].executor)
-    try:
-        return [seconds for executor, group in grouped for seconds in executor.time([slot for _, slot in group])]
-    except TimingFailed as failure:
-        raise SideFailed(next(side for side, slot in turns if slot.job is failure.job), failure.report) from failure
 
 
 def _current_core() -> int | None:

@@ -23,9 +23,16 @@ def warm_up(call: Callable[[], object]) -> None:
 
 
 def seconds_per_call(call: Callable[[], object], repeats: int) -> float:
+    """The mean of `repeats` calls.
+
+    The other side has just had the core, and refilling its caches takes as long as several calls of a small model. So
+    a quarter as many calls again go first, untimed.
+    """
     total = 0.0
     gc.disable()
     try:
+        for _ in range(round(repeats / 4)):
+            call()
         for _ in range(repeats):
             began = time.perf_counter()
             own_time = call()
