@@ -1,6 +1,6 @@
 """How often the timing gate cries wolf, and how often it finds a real slowdown, beside pytest-benchmark's gate.
 
-    python tools/bench_timing.py [--ms 1 0.015] [--work 1 1.1 2] [--trials 100] [--stored-trials 10] [--busy]
+    python tools/bench_timing.py [--ms 1 0.015] [--work 1 1.1 3.5] [--trials 100] [--stored-trials 10] [--busy]
 
 The model is a chain of equal MatMuls, sized to take `--ms`. The candidate has `--work` times as many of them. A call
 also has a fixed cost, so a small model slows by less than that: the ratio that was measured is printed. Each of
@@ -111,7 +111,7 @@ def row(size: int, work: float, trials: int, stored_trials: int) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--ms", type=float, nargs="+", default=[1, 0.015])
-    parser.add_argument("--work", type=float, nargs="+", default=[1, 1.1, 2])
+    parser.add_argument("--work", type=float, nargs="+", default=[1, 1.1, 3.5])
     parser.add_argument("--trials", type=int, default=100)
     parser.add_argument("--stored-trials", type=int, default=10)
     parser.add_argument("--busy", action="store_true")
