@@ -27,6 +27,13 @@ def _selector() -> Callable[..., EntryPoints]:
     return entry_points().select
 
 
+@cache
+def _warn_once(message: str) -> None:
+    import logging
+
+    logging.getLogger("opgold").warning("opgold: %s", message)
+
+
 class Registry(Generic[T]):
     """The entry points of the group `opgold.KINDs`. `fault` says what is wrong with a loaded one, if anything."""
 
@@ -60,13 +67,14 @@ class Registry(Generic[T]):
         return None
 
     def usable(self) -> dict[str, T]:
-        self.first(lambda _: False)
-        return {name: found for name in self.names() if not isinstance(found := self._loaded[name], BrokenEntryPoint)}
-
-    def problems(self) -> list[str]:
-        """Why each of the others is not usable."""
-        usable = self.usable()
-        return [str(self._loaded[name]) for name in self.names() if name not in usable]
+        """All that can be used. Each of the others is mentioned once, since it may be what the user is missing."""
+        found = {}
+        for name in self.names():
+            try:
+                found[name] = self.get(name)
+            except BrokenEntryPoint as error:
+                _warn_once(str(error))
+        return found
 
     @cached_property
     def _points(self) -> dict[str, list[EntryPoint]]:
@@ -97,7 +105,7 @@ class Registry(Generic[T]):
 
 
 def _is_built_in(point: EntryPoint) -> bool:
-    return point.value.startswith("opgold.")
+    return point.module.startswith(f"{point.group}.")  # its owner's name would take far longer to read
 
 
 def _owner(point: EntryPoint) -> str:

@@ -3,12 +3,73 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from opgold.errors import unknown_name
 from opgold.registry import Registry
-from opgold.worker.job import Job, Report
+from opgold.worker.job import Artifact, Job, Report, Tensors
+
+
+class NoScript(Exception):
+    """Says why a script cannot show this failure."""
+
+
+@dataclass(frozen=True)
+class ScriptParts:
+    """What one job's script needs, beyond the job itself."""
+
+    model: Artifact  # what the script loads
+    # The order of `run`'s inputs and outputs, if the runtime goes by position.
+    inputs: Sequence[str] | None = None
+    outputs: Sequence[str] | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)  # more variables for the template
+    arrays: Tensors = field(default_factory=dict)  # more entries for the script's DATA
+
+
+@dataclass(frozen=True)
+class Repro:
+    """The runtime's part in the script that `opgold repro` writes."""
+
+    template: Path  # in Jinja: a function `run(inputs)` that returns the outputs
+    # Given the job and the runtime's version. It may raise `NoScript`.
+    parts: Callable[[Job, str], ScriptParts] = lambda job, version: ScriptParts(job.model)
+    checks_placement: bool = False  # whether the template holds the accelerator's share against `takes`
+
+
+class Passes(NamedTuple):
+    """Names to try turning off. One that the runtime does not know must be harmless."""
+
+    names: Sequence[str]
+    groups: Sequence[str] = ()  # those of the names that stand for many passes, and so say less
+    likely: Sequence[str] = ()  # few enough to try one by one
+
+
+class Optimiser(ABC):
+    """How `opgold blame` turns off a runtime's optimiser passes."""
+
+    def probe_options(self) -> dict[str, Any]:
+        """For a harmless run, whose log `passes` gets."""
+        return {}
+
+    @abstractmethod
+    def passes(self, log: str, listed: Sequence[str]) -> Passes:
+        """`listed` is the answer of the backend's `action_list_passes`, or empty if it cannot be asked."""
+
+    @abstractmethod
+    def without(self, names: Sequence[str], options: Mapping[str, Any]) -> dict[str, Any]:
+        """A case's options, with these passes off too."""
+
+    def all_off(self, variant: str) -> str | None:
+        """The variant that is this one with no optimisation, if there is one."""
+        return None
+
+    def workaround(self, names: Sequence[str]) -> str | None:
+        """How users turn these off in their own code."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -33,6 +94,8 @@ class Spec:
     sums_in_float16: Callable[[str, Mapping[str, Any]], bool] = lambda variant, facts: False
     # Runs on the host for every report from any device, to draw what it can from the log.
     annotate: Callable[[Job, Report], None] | None = None
+    repro: Repro | None = None
+    optimiser: Optimiser | None = None
 
     @property
     def backend_package(self) -> str:
@@ -66,3 +129,8 @@ def find_spec(name: str) -> Spec:
 
 def all_specs() -> list[Spec]:
     return list(RUNTIMES.usable().values())
+
+
+def check_option(option: str) -> None:
+    if not RUNTIMES.first(lambda spec: option in spec.options):
+        raise unknown_name("option", option, {each for spec in all_specs() for each in spec.options})

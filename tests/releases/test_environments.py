@@ -29,9 +29,7 @@ def add_wheel(index, name, version, tag="py3-none-any"):
         wheel.writestr(f"{name}.py", code := f"VERSION = {version!r}")
         wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
         wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
-        wheel.writestr(
-            f"{info}/RECORD", f"{name}.py,,{len(code)}\n{info}/METADATA,,\n{info}/RECORD,,\n"
-        )
+        wheel.writestr(f"{info}/RECORD", f"{name}.py,,{len(code)}\n{info}/METADATA,,\n{info}/RECORD,,\n")
     (folder / "index.html").write_text(
         "".join(f'<a href="{each.name}">{each.name}</a>' for each in folder.glob("*.whl"))
     )

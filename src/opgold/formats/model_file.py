@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from opgold.errors import BadInput
-from opgold.formats import FORMATS, format_of, suffixes
+from opgold.formats import format_of, suffixes
 from opgold.formats.limits import Limits
 from opgold.worker.job import Artifact, Tensors
 
@@ -22,6 +22,5 @@ class ModelFile:
 
 def open_model(path: Path, limits: Limits | None = None) -> Artifact:
     if (found := format_of(path)) is None:
-        complaint = f"{path} is not a model that opgold reads. Give a file ending in {', '.join(suffixes())}."
-        raise BadInput(" ".join([complaint, *FORMATS.problems()]))
+        raise BadInput(f"{path} is not a model that opgold reads. Give a file ending in {', '.join(suffixes())}.")
     return found.open(path, limits or Limits.configured())

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from opgold.errors import BadInput, unknown_name
-from opgold.spec import all_specs
+from opgold.spec import check_option
 from opgold.suite.budgets import Budget, Relative
 from opgold.suite.known import Known, one_or_many
 from opgold.suite.outcomes import STAGES, Outcome
@@ -100,10 +100,8 @@ class Case:
             Runtime.parse(runtime)
         if self.through and not Runtime.parse(self.through).spec.runs_on:
             raise BadInput(f"Case {self.name!r}: through= takes a converter, and {self.through} is a runtime.")
-        if self.options:
-            options = {option for spec in all_specs() for option in spec.options}
-            for option in self.options.keys() - options:
-                raise unknown_name("option", option, options)
+        for option in self.options:
+            check_option(option)
 
 
 @dataclass(frozen=True, kw_only=True)
