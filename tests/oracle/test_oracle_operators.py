@@ -1,5 +1,6 @@
 """Each operator that the oracle computes or restates itself, against onnxruntime or a value worked out here."""
 
+import itertools
 import math
 import random
 
@@ -115,6 +116,8 @@ LOOPED = {"n": np.int64(3), "go": np.array(True), "x": real(2, 3), "k": real(3),
 LOOP_OUTPUTS = {"y": "float[2,3]", "all": "float[N,2,3]"}
 RECURRENT = {"x": real(3, 2, 2), "w": real(1, 12, 2), "r": real(1, 12, 4)}
 WORDS = {"x": [["The", "the", "the end"]]}
+ML = {"domains": {"ai.onnx.ml": 1}, "outputs": {"y": "float[]"}}
+REDUCTIONS = ("ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMean", "ReduceSumSquare")
 AGAINST_ONNXRUNTIME = [
     *((f"y = {op}(x)", X, {"opset": n}) for op in ("Softmax", "LogSoftmax", "Hardmax") for n in (11, 13)),
     *((f"y = {op}<axis=2>(x)", X, {"opset": n}) for op in ("Softmax", "LogSoftmax", "Hardmax") for n in (9, 13)),
@@ -143,6 +146,22 @@ AGAINST_ONNXRUNTIME = [
     ('y = ai.onnx.ml.ZipMap<classlabels_strings=["a", "b"]>(x)', {"x": real(3, 2)}, {"domains": {"ai.onnx.ml": 1}}),
     ('y = StringNormalizer<stopwords=["the"], case_change_action="UPPER", locale="C">(x)', WORDS, {}),
     ('y = StringNormalizer<stopwords=["the"], is_case_sensitive=1, locale="C">(x)', WORDS, {}),
+    *((f"y = {op}{how}", {"x": x}, {"opset": 18, "constants": {"a": [-1]}})
+      for op in REDUCTIONS for how in ("(x)", "<keepdims=0>(x, a)", "<noop_with_empty_axes=1>(x)")
+      for x in (uniform(0.5, 3, shape=(2, 3)), np.int32([[3, 40, 500], [9, 1, 2]]))),
+    *((f"y = {op}<keepdims=0>(x)", {"x": f32(2)}, {}) for op in REDUCTIONS),
+    *((f"y = {op}<axes=[0]>(x)", {"x": real(0, 2)}, {}) for op in REDUCTIONS if op != "ReduceMean"),
+    ("y = Pow(x, k)", {"x": np.int32([-3, -1, 1, 0]), "k": np.int64([3, -3, -2, 0])}, {}),
+    *(("y, s, z = DynamicQuantizeLinear(x)", {"x": x}, {}) for x in (real(2, 9), f32([0, 0]), f32(-2), real(0))),
+    *((f'y = ai.onnx.ml.Normalizer<norm="{norm}">(x)', {"x": x}, ML)
+      for norm in ("MAX", "L1", "L2") for x in (f32([-1, 4, 2]), np.int32([[0, 0], [3, -2]]))),
+    ("y = ai.onnx.ml.Scaler<offset=[0.5], scale=[0.3]>(x)", {"x": np.int32([[1, 8]])}, ML),
+    ('y = Resize(x, "", s)', {"x": f32([[1, np.inf], [np.nan, 4]]), "s": f32([2, 1.5])}, {}),
+    ('y = Resize<coordinate_transformation_mode="tf_crop_and_resize", extrapolation_value=9.0>(x, r, "", n)',
+     {"x": real(3, 3), "r": f32([0, 0.4, 1, 1.7]), "n": [3, 4]}, {}),
+    # Empty batches
+    *((f"y = {op}(x)", {"x": real(0, 2, 3)}, {}) for op in ("Flatten", "GlobalAveragePool")),
+    ("t = ConvTranspose(x, w) y = Add(t, b)", {"x": real(0, 1, 2), "w": real(1, 1, 2), "b": real(3)}, {}),
     # Old opsets
     *((f'y = Upsample<mode="{mode}">(x, s)', SCALES, {"opset": 9}) for mode in ("nearest", "linear")),
     *((f'y = Resize<mode="{mode}">(x, s)', SCALES, {"opset": 10}) for mode in ("nearest", "linear")),
@@ -184,6 +203,38 @@ def test_every_override_is_tried():
     at_random = {"AveragePool", "LpPool", "MaxPool", "Conv", "ConvTranspose", "RNN", "GRU", "LSTM"}
     names = {operator.__name__ for operator in OVERRIDES} - at_random
     assert {name for name in names if f"{name}(" not in texts and f"{name}<" not in texts} == set()
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "right"),
+    [
+        ("y = ReduceL2(x)", np.int32([60000, 80000]), 100000),
+        ("y = ReduceL2(x)", np.int64([3 * 2**60 + 3, 4 * 2**60 + 4]), 5 * 2**60 + 5),
+        ("y = ReduceMean(x)", np.int32([2**31 - 1, 2**31 - 3]), 2**31 - 2),
+        ("y = ReduceMean(x)", np.uint64([2**64 - 1, 2**64 - 3]), 2**64 - 2),
+        ("y = ReduceMean(x)", np.int32([-1, -2]), -1),
+        ("y = ReduceMean(x)", np.float64([1.5e308, 1.5e308]), 1.5e308),
+        ("y = ReduceSum(x)", np.int64([2**63 - 1, 5, -7]), 2**63 - 3),
+        ("y = ReduceProd(x)", np.int32([70000, 70000, 0]), 0),
+        ("y = ReduceLogSum(x)", np.int32([2**31 - 1, 2**31 - 1]), 22),
+        ("y = ReduceLogSumExp(x)", np.int64([2**60 + 1] * 3), 2**60 + 2),
+        ("r = ReduceSumSquare(x) y = Div(r, x)", np.int32(-7), -7),
+        ("k = Cast<to=12>(x) y = Pow(x, k)", np.int64([15]), 15**15),
+    ],
+)
+def test_a_result_that_fits_is_exact_whatever_overflows_on_the_way(text, x, right):
+    y = oracle(text, {"x": x})["y"]
+    assert (y.dtype, y.item()) == (x.dtype, right)
+
+
+def test_slices_are_clamped_as_the_specification_says():
+    bounds = [-(2**63), -4, -3, -1, 0, 2, 3, 2**63 - 1]
+    for start, end, step in itertools.product(bounds, bounds, (-2, -1, 1)):
+        first, last = (at + 3 * (at < 0) for at in (start, end))
+        top, bottom = (3, 0) if step > 0 else (2, -1)
+        right = range(min(max(first, 0), top), min(max(last, bottom), top), step)
+        inputs = {"x": np.arange(3), "s": [start], "e": [end], "a": [-1], "t": [step]}
+        assert oracle("y = Slice(x, s, e, a, t)", inputs)["y"].tolist() == list(right), inputs
 
 
 def test_quantising_saturates_however_far_out():

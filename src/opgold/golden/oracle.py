@@ -5,7 +5,7 @@ import onnx
 from opgold.errors import OpgoldError
 from opgold.formats.onnx.graphs import all_nodes
 from opgold.golden.evaluators import narrow
-from opgold.golden.operators import OVERRIDES
+from opgold.golden.operators import INDEPENDENT
 from opgold.golden.unknown import Unknown, cannot_evaluate
 from opgold.golden.walk import Walk
 from opgold.worker.job import Tensors
@@ -33,4 +33,4 @@ def _all_known(values: Tensors) -> Tensors:
 
 def is_own_work(model: onnx.ModelProto) -> bool:
     """Whether the answer owes nothing to onnx.reference's operators, so that it can judge onnx.reference."""
-    return {node.op_type for node in all_nodes(model.graph)} <= {operator.__name__ for operator in OVERRIDES}
+    return {node.op_type for node in all_nodes(model.graph)} <= INDEPENDENT

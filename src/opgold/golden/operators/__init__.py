@@ -2,7 +2,8 @@
 
 from onnx.reference.op_run import OpRun
 
-from opgold.golden.operators.elementwise import Erf, Softsign
+from opgold.golden.operators.classical import Normalizer, Scaler, ZipMap
+from opgold.golden.operators.elementwise import Erf, Pow, Softsign
 from opgold.golden.operators.normalising import (
     LRN,
     BatchNormalization,
@@ -11,16 +12,21 @@ from opgold.golden.operators.normalising import (
     LogSoftmax,
     Softmax,
 )
-from opgold.golden.operators.quantised import DequantizeLinear, MatMulInteger, QuantizeLinear
+from opgold.golden.operators.quantised import DequantizeLinear, DynamicQuantizeLinear, MatMulInteger, QuantizeLinear
 from opgold.golden.operators.recurrent import GRU, LSTM, RNN
-from opgold.golden.operators.structure import Loop, Optional, Squeeze, StringNormalizer, Unsqueeze, ZipMap
+from opgold.golden.operators.reductions import ReduceL2, ReduceLogSum, ReduceLogSumExp, ReduceMean, ReduceSumSquare
+from opgold.golden.operators.structure import Loop, Optional, Resize, Slice, Squeeze, StringNormalizer, Unsqueeze
 from opgold.golden.operators.windows import AveragePool, Conv, ConvTranspose, LpPool, MaxPool
 
 OVERRIDES: tuple[type[OpRun], ...] = (
     *(AveragePool, Conv, ConvTranspose, LpPool, MaxPool),
     *(BatchNormalization, Hardmax, LayerNormalization, LogSoftmax, LRN, Softmax),
-    *(DequantizeLinear, MatMulInteger, QuantizeLinear),
-    *(Erf, Softsign),
+    *(DequantizeLinear, DynamicQuantizeLinear, MatMulInteger, QuantizeLinear),
+    *(Erf, Pow, Softsign),
     *(GRU, LSTM, RNN),
-    *(Loop, Optional, Squeeze, StringNormalizer, Unsqueeze, ZipMap),
+    *(Loop, Optional, Resize, Slice, Squeeze, StringNormalizer, Unsqueeze),
+    *(Normalizer, Scaler, ZipMap),
+    *(ReduceL2, ReduceLogSum, ReduceLogSumExp, ReduceMean, ReduceSumSquare),
 )
+# Resize builds on the reference's, so it cannot judge it.
+INDEPENDENT = {operator.__name__ for operator in OVERRIDES if operator is not Resize}

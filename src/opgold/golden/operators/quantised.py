@@ -8,6 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx.reference.op_run import OpRun
 
 from opgold.golden.operators.windows import Array
+from opgold.golden.unknown import Undetermined, Unknown
 
 
 def _spread(values: Array, x: Array, settings: dict[str, Any]) -> Any:
@@ -48,6 +49,17 @@ class QuantizeLinear(OpRun):
         return (np.asarray(numpy_helper.saturate_cast(real, dtype) if saturates else real.astype(dtype)),)
 
 
+class DynamicQuantizeLinear(OpRun):
+    """The reference fails on an empty tensor."""
+
+    def _run(self, x: Array) -> tuple[Array, ...]:
+        low, high = np.float32(x.min(initial=0)), np.float32(x.max(initial=0))
+        scale = np.float32(1) if low == high else (high - low) / np.float32(255)
+        zero = np.rint(np.clip(-low / scale, 0, 255))
+        y = np.clip(np.rint(x / scale) + zero, 0, 255)
+        return np.asarray(y).astype(np.uint8), np.asarray(scale, x.dtype), np.asarray(zero).astype(np.uint8)
+
+
 class MatMulInteger(OpRun):
     """numpy multiplies integer matrices a hundred times more slowly than float64, which holds these sums exactly."""
 
@@ -57,4 +69,7 @@ class MatMulInteger(OpRun):
             left -= a_zero[:, None] if a_zero.ndim == 1 and a.ndim > 1 else a_zero  # one for each row
         if b_zero is not None:
             right -= b_zero
-        return (np.asarray(left @ right).astype(np.int64).astype(np.int32),)
+        exact = np.asarray(left @ right).astype(np.int64)
+        if (exact != exact.astype(np.int32)).any():
+            raise Undetermined(Unknown("ONNX does not say what happens when MatMulInteger overflows int32"))
+        return (exact.astype(np.int32),)

@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 from onnx import helper
 from onnx.reference.op_run import OpRun
+from onnx.reference.ops import op_resize
 
 from opgold.golden.operators.windows import Array
+
+_SLICE_SETTINGS = ("starts", "ends", "axes", "steps")  # attributes before opset 10
 
 
 class Loop(OpRun):
@@ -54,6 +57,33 @@ class Squeeze(OpRun):
         return (np.squeeze(x, None if axes is None else tuple(np.ravel(axes))),)
 
 
+class Slice(OpRun):
+    """The reference follows numpy, which takes nothing when a backward slice starts before the first element."""
+
+    def _run(self, x: Array, *inputs: Any, **given: Any) -> tuple[Array]:
+        settings: Any = (*inputs, None, None)[:4] if inputs else map(given.get, _SLICE_SETTINGS)
+        starts, ends, axes, steps = settings
+        count = np.size(starts)
+        axes = range(count) if axes is None or not np.size(axes) else axes
+        steps = [1] * count if steps is None else steps
+        picks: Any = [slice(None)] * x.ndim
+        for start, end, axis, step in zip(*(np.ravel(each) for each in (starts, ends, axes, steps)), strict=True):
+            picks[axis] = slice(max(int(start), -x.shape[axis]), end, step)
+        return (x[(*picks, ...)],)
+
+
+class Resize(op_resize.Resize):
+    """The reference finds the nearest element by weighing its neighbours with zero, so an infinity spoils them."""
+
+    def _run(self, x: Array, *inputs: Any, **given: Any) -> Any:  # type: ignore[override]
+        resize: Any = super()._run
+        if given["mode"] != "nearest":
+            return resize(x, *inputs, **given)
+        numbered = np.arange(x.size, dtype=np.float64).reshape(x.shape)
+        chosen = resize(numbered, *inputs, **given | {"extrapolation_value": -1.0})[0].astype(np.int64)
+        return (np.append(x, np.asarray(given["extrapolation_value"]).astype(x.dtype))[chosen],)
+
+
 class Optional(OpRun):
     """The reference puts the value in a list, which makes it a sequence."""
 
@@ -73,13 +103,3 @@ class StringNormalizer(OpRun):
         stop_words = set(map(fold, given.get("stopwords") or ()))
         kept = [change(text) for text in x.flat if fold(text) not in stop_words] or [""]
         return (np.array(kept, object).reshape(*x.shape[:-1], -1),)
-
-
-class ZipMap(OpRun):
-    """The reference has none, and scikit-learn's classifiers end in one."""
-
-    op_domain = "ai.onnx.ml"
-
-    def _run(self, x: Array, **given: Any) -> tuple[list[dict[Any, float]]]:
-        labels = given.get("classlabels_strings") or given["classlabels_int64s"]
-        return ([dict(zip(labels, row, strict=True)) for row in np.atleast_2d(x).tolist()],)
