@@ -8,6 +8,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
+from packaging.version import Version
+
 from opgold.devices.base import Device, Executor, Hardware, Notify
 from opgold.devices.native.build import absent_build_tools, absent_headers, build_runner, find_headers
 from opgold.devices.native.cache import cached, digest
@@ -16,7 +18,7 @@ from opgold.devices.native.local import LocalTransport
 from opgold.devices.native.programs import absent_programs
 from opgold.devices.uv_client import UvFailed, run_uv
 from opgold.errors import Unavailable
-from opgold.suite.target import Runtime
+from opgold.suite.target import Runtime, parse_version
 
 _QEMU = "qemu-aarch64"
 _COMPILER = "aarch64-linux-gnu-gcc"  # on an ARM64 host, a name of the ordinary gcc
@@ -117,7 +119,14 @@ def _arm64_library(release: str, notify: Notify) -> Path:
             library.rename(folder / library.name)
         shutil.rmtree(folder / "wheel")
 
-    found = min(cached(f"onnxruntime-{release}-arm64", fetch).glob("libonnxruntime.so*"), default=None)
+    def library() -> Path | None:
+        return min(cached(f"onnxruntime-{release}-arm64", fetch).glob("libonnxruntime.so*"), default=None)
+
+    found = library()
+    held = found and parse_version(found.name.removeprefix("libonnxruntime.so."))
+    if found and held and held != Version(Version(release).base_version):
+        shutil.rmtree(found.parent, ignore_errors=True)  # opgold once let a project's uv settings choose the release
+        found = library()
     if found is None:
         raise Unavailable(f"The package of onnxruntime {release} holds no C library. Use release 1.19 or later.")
     return found

@@ -104,6 +104,20 @@ def using(release: Release, notify: Notify) -> Iterator[Path]:
         yield python
 
 
+def cure_for(runtime: Runtime) -> str:
+    """What to do about a runtime that does not start, or is not what it should be."""
+    if runtime.python or (release := release_for(runtime)) is None:
+        return "Mend its installation."
+    return f"Run `opgold envs --clean {runtime.name}=={release.version}`, and it will be installed again."
+
+
+def confirm_release(runtime: Runtime, reported: str) -> None:
+    """A package's metadata can say one release while another's code is imported, as through PYTHONPATH."""
+    found = parse_version(reported)
+    if runtime.version and found and Version(found.base_version) != Version(Version(runtime.version).base_version):
+        raise NoSuchRelease(f"{runtime} was asked for, but release {reported} started. {cure_for(runtime)}")
+
+
 def made() -> list[Environment]:
     found = []
     for folder in cache_folder("environments").glob("*-*-*"):
