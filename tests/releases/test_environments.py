@@ -6,10 +6,13 @@ import subprocess
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 from packaging.version import Version
 
+from opgold import Onnx
 from opgold.devices import environments, installed, releases
 from opgold.devices.environments import NoSuchRelease, Release
 from opgold.devices.uv_client import other_pythons, run_uv
@@ -21,12 +24,13 @@ from support.runs import run_opgold
 RUNTIME = Runtime.parse("onnxsim")
 
 
-def add_wheel(index, name, version, tag="py3-none-any"):
+def add_wheel(index, name, version, tag="py3-none-any", code=None):
+    code = code or f"VERSION = {version!r}"
     folder = index / name
     folder.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(folder / f"{name}-{version}-{tag}.whl", "w") as wheel:
         info = f"{name}-{version}.dist-info"
-        wheel.writestr(f"{name}.py", code := f"VERSION = {version!r}")
+        wheel.writestr(f"{name}.py", code)
         wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
         wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
         wheel.writestr(f"{info}/RECORD", f"{name}.py,,{len(code)}\n{info}/METADATA,,\n{info}/RECORD,,\n")
@@ -152,6 +156,28 @@ def test_damage_that_reached_uvs_cache_gets_a_cure_that_works(index, tmp_path):
         installed_version("5.1.0")
     run_uv("cache", "clean", "onnxsim")
     assert installed_version("5.1.0") == "5.1.0"
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("__version__ = '1.22.1'", "onnxruntime==1.21.1 was asked for, but release 1.22.1 started"),
+        ("import a_lost_dependency", "a_lost_dependency"),
+    ],
+)
+def test_a_release_that_did_not_run_is_never_reported(index, tmp_path, code, words):
+    """The wheel's metadata is in order, so only the worker can tell."""
+    site = str(Path(np.__file__).parents[1])
+    borrow = f"import sys; sys.path.insert(0, {site!r}); del sys.modules['numpy']; import numpy; del sys.path[0]"
+    add_wheel(index, "numpy", "2.1.0", code=borrow)
+    add_wheel(index, "onnxruntime", "1.21.1", code=f"{code}\nInferenceSession = object\nget_available_providers = list")
+    (tmp_path / "m.onnx").write_bytes(Onnx("y = Relu(x)").build({"x": np.float32([1])}).data)
+    run = run_opgold("sweep", "m.onnx", "--runtime", "onnxruntime", "--releases", "1.21.1", cwd=tmp_path)
+    said = " ".join(run.output.split())
+    assert run.status != 0
+    assert run.record["outcome"] in ("unavailable", "error")
+    assert words in said
+    assert "opgold envs --clean onnxruntime==1.21.1" in said
 
 
 def test_cleaning_spares_what_is_in_use_or_not_named(index):

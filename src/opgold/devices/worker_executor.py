@@ -142,7 +142,13 @@ class WorkerExecutor(Executor):
             if greeting.status == "unavailable":
                 raise Unavailable(greeting.message)
             last_words = "" if greeting.signal is None else " " + greeting.log.strip().rpartition("\n")[2]
-            raise OpgoldError(f"{runtime} could not be started: {greeting.message}.{last_words} Mend its installation.")
+            cure = environments.cure_for(runtime)
+            raise OpgoldError(f"{runtime} could not be started: {greeting.message}.{last_words} {cure}")
+        try:
+            environments.confirm_release(runtime, greeting.details["version"])
+        except Unavailable:
+            self._process.close()
+            raise
         self._build, self._startup_log = Build(**greeting.details), greeting.log
         return self._process
 
