@@ -56,5 +56,5 @@ def pretend_core_ml():
     sys.platform = "darwin"
 
 
-if sys.orig_argv[-5:-3] == ["coreml", "remote"]:
+if any('"variant": "remote"' in argument for argument in sys.orig_argv):
     pretend_core_ml()
