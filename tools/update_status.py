@@ -10,7 +10,10 @@ from opgold.engine.results_file import new_run_id
 from opgold.errors import OpgoldError
 from opgold.files import cache_folder, write_atomically
 from opgold.report import writers
-from opgold.report.contents import Report, pair_files
+from opgold.report.contents import Report
+from opgold.report.inputs import pair_files
+from opgold.report.records import read_records
+from opgold.report.runs import find_runs
 
 ROOT = Path(__file__).parents[1]
 DEVICES = ["host", *(["arm64-a76", "arm64-a53"] if sys.platform == "linux" else [])]
@@ -41,8 +44,11 @@ def measure(folder: Path) -> None:
 def as_one_run(folder: Path) -> Path:
     """So that the sweeps are not taken for a baseline. Paths of this machine are left out on the way."""
     private = {cache_folder(): "CACHE", sys.prefix: "VENV", ROOT: ".", tempfile.gettempdir(): "TMP", Path.home(): "~"}
+    files = sorted(folder.glob("*.jsonl"))
+    for cut in (run for run in find_runs(read_records(files, print)) if run.faults):
+        sys.exit(f"{cut.words} So reports/ is left as it was.")
     run, lines = new_run_id(), []
-    for file in sorted(folder.glob("*.jsonl")):
+    for file in files:
         text = file.read_text()
         for path, name in private.items():
             text = text.replace(json.dumps(f"{path}/")[1:-1], f"{name}/")
@@ -55,7 +61,7 @@ def as_one_run(folder: Path) -> Path:
 def small_page(report: Report) -> str:
     """The most urgent details are the last to go."""
     room = MOST_BYTES
-    while (excess := len((page := writers.html(report, room)).encode()) - MOST_BYTES) > 0:
+    while (excess := len((page := writers.html(report, room, csv=False)).encode()) - MOST_BYTES) > 0:
         if room <= 0:
             sys.exit("The page is too large to track, even without details. Raise MOST_BYTES, or track only Markdown.")
         room = max(0, room - max(excess, 2000))
@@ -67,7 +73,7 @@ def main() -> int:
         measure(Path(scratch))
         report = Report(pair_files([as_one_run(Path(scratch))], [], print))
     write_atomically(ROOT / "reports" / "status.html", small_page(report))
-    write_atomically(ROOT / "reports" / "README.md", NOTE + writers.markdown(report))
+    write_atomically(ROOT / "reports" / "README.md", NOTE + writers.markdown(report, csv=False))
     print(f"{report.headline}. {report.scope}")
     return 1 if report.red else 0
 

@@ -3,13 +3,30 @@ from pathlib import Path
 import pytest
 
 from opgold.report.writers import write_all
-from support.reports import ISSUE, KNOWN, LINUX, SKIPPED, WRONG, build, changes, placed, result, timed, write_run
+from support.reports import (
+    ISSUE,
+    KNOWN,
+    LINUX,
+    SKIPPED,
+    WRONG,
+    build,
+    changes,
+    differs,
+    placed,
+    result,
+    timed,
+    write_run,
+)
 
 CRASH = {"outcome": "crash", "stage": "run", "signal": "SIGSEGV"}
 ERROR = {"outcome": "error", "verdict": "error", "message": "Stale golden."}
 SLOW = {**WRONG, "outcome": "slow", **timed(3, conclusion="slow")}
 INCONCLUSIVE = timed(2, conclusion="inconclusive")
 ABSENT = None
+
+
+def refused(message):
+    return KNOWN | {"outcome": "refused", "stage": "load", "message": message}
 
 
 @pytest.fixture
@@ -28,6 +45,10 @@ def run(tmp_path):
         (WRONG, WRONG, "still failing", False),
         (KNOWN, KNOWN | CRASH, "fails differently", False),
         (KNOWN, CRASH | {"verdict": "changed"}, "fails differently", True),
+        (KNOWN | differs("values"), KNOWN | differs("shape"), "fails differently", False),
+        (KNOWN, KNOWN | differs("shape"), None, False),
+        (refused("a.cc:10 : node 'n_1' has rank 7"), refused("b.cc:92 : node 'n_2' has rank 8"), None, False),
+        (refused("Unsupported rank"), refused("Unsupported type"), "fails differently", False),
         (ABSENT, WRONG, "new failure", True),
         (ABSENT, KNOWN, None, False),
         (SKIPPED, WRONG, "new failure", True),
@@ -133,7 +154,7 @@ def test_a_sweep_gives_a_strip_in_order_of_release(run):
     records = [result("bug", version, issue=ISSUE, **fields) for version, fields in history.items()]
     report = build(run("sweep", *records, *(result("control", version, issue=ISSUE) for version in history)))
     (issue,) = report.issues
-    assert (issue.name, issue.status, issue.remarks, report.red) == (
+    assert (issue.name, issue.status, issue.whole.remarks, report.red) == (
         "acme/runtime#7",
         "fixed",
         ["fixed in 1.11"],
@@ -156,8 +177,8 @@ def test_a_case_that_only_one_release_had_does_not_split_a_strip(run):
 def test_an_issue_says_how_far_its_evidence_goes(run):
     doubtful = result("b", runtime="coreml", issue=ISSUE, observed=False, **SKIPPED)
     (issue,) = build(run("run", result(issue=ISSUE, emulated=True, **KNOWN), doubtful)).issues
-    assert issue.remarks == ["under emulation only", "not run on coreml", "1 of 2 cases read, not observed"]
-    assert issue.reasons == [("Needs a Mac.", 1)]
+    assert issue.whole.remarks == ["under emulation only", "not run on coreml", "1 of 2 cases read, not observed"]
+    assert issue.whole.reasons == [("Needs a Mac.", 1)]
 
 
 def test_the_trend_keeps_to_one_hardware(run):

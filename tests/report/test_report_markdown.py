@@ -59,6 +59,6 @@ def test_it_fits_in_a_comment_and_says_what_it_left_out(tmp_path):
     records = [result(f"case-{number}", issue=f"{ISSUE}{number}", **failure) for number in range(500)]
     text = writers.markdown(build(write_run(tmp_path / "run.jsonl", *records)))
     assert len(text) < 65_536
-    assert text.startswith("# opgold: 500 regressions")
+    assert text.startswith("# opgold: 500 unexpected failures")
     assert "more, in the page and the CSV" in text
     assert ("a", f"{ISSUE}0") in Rendered(text).tags

@@ -8,51 +8,13 @@ import pytest
 from opgold.devices import find_device
 from opgold.errors import Unavailable
 from opgold.report import writers
-from support.needs import need, need_program
-from support.reports import KNOWN, SKIPPED, WRONG, build, result, timed, write_run
+from support.needs import need
+from support.pages import overflows, texts
+from support.reports import ISSUE, KNOWN, SKIPPED, WRONG, build, differs, result, timed, write_run
 from support.runs import run_opgold, run_pytest
 
 BROKEN_IN_1_22 = "suites/ort/pad_max_pool_fusion.py::negative-inputs"
 RIGHT_IN_BOTH = "suites/ort/max_pool_ceil_extra_window.py::window-in-padding"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = need_program("chromium", "apt-get install chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a report offline. A script error, a dialog or a request for anything but the page fails the test."""
-    page, faults = browser.new_page(offline=True), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url.endswith("/report.html") or faults.append(request.url))
-
-    def open_page(report=None):
-        if report:
-            writers.write_all(report, tmp_path)
-        page.goto((tmp_path / "report.html").as_uri())
-        return page
-
-    yield open_page
-    page.close()
-    assert not faults
-
-
-def texts(page, selector):
-    return [" ".join(text.split()) for text in page.locator(f"{selector}:visible").all_inner_texts()]
-
-
-def overflows(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    return page.evaluate("document.documentElement.scrollWidth") > 360
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="qemu-user runs only on Linux")
@@ -71,6 +33,7 @@ def test_real_runs_on_two_releases_and_two_devices(show, tmp_path):
 
     page = show()
     assert texts(page, "h1") == ["✕ 2 regressions"]
+    assert texts(page, ".moves")[0].endswith("→ 1.22.1")
     assert texts(page, ".change .case") == [BROKEN_IN_1_22]
     assert texts(page, "#folders .mark") == ["● known wrong", "● known wrong emulated", "✓ pass", "≈ pass emulated"]
     assert not overflows(page)
@@ -108,6 +71,7 @@ def test_no_other_cell_reads_like_a_pass_on_a_device(show, tmp_path):
     assert texts(page, "#folders .mark") == expected
     page.select_option("#show", "read")
     assert texts(page, "#folders .mark") == ["✓ pass read"]
+    page.select_option("#show", "")
     page.click(".step button")
     assert texts(page, "dialog pre") == [WRONG["message"], "A log"]
     page.keyboard.press("Escape")
@@ -143,3 +107,64 @@ def test_thousands_of_conformance_cases_are_summed_up_and_can_be_found(show, tmp
     assert page.locator("#folders tbody tr").count() == 212
     page.fill("#search", "test_2999_")
     assert texts(page, "#folders tbody tr") == ["node/test_2999_x ✓ pass"]
+
+
+def test_the_header_is_green_only_for_a_comparison_that_left_nothing_out(show, tmp_path):
+    old, new = (write_run(tmp_path / f"{version}.jsonl", result("a", version)) for version in ("1.20.1", "1.21.1"))
+    page = show(build(new, baseline=[old]))
+    assert texts(page, "h1.good, .moves") == ["✓ No regression", "onnxruntime 1.20.1 → 1.21.1"]
+    page = show(build(new))
+    assert texts(page, "h1, .counts > *") == ["○ No unexpected failure", "1 Right", "0 Known failures", "0 Not run"]
+    idle = write_run(
+        tmp_path / "idle.jsonl", *(result("a", None, runtime=name, **SKIPPED) for name in ("luci", "coreml"))
+    )
+    page = show(build(new, idle, baseline=[old]))
+    assert texts(page, "h1.wary") == ["! No regression, but 2 runtimes ran nothing"]
+    assert texts(page, ".warnings li") == [f"Nothing ran on {name}. Needs a Mac." for name in ("coreml", "luci")]
+
+
+@pytest.mark.parametrize(("records", "words"), [(0, "recorded nothing."), (2, "has only 2 of its 401 results.")])
+def test_an_incomplete_run_says_so_first(show, tmp_path, records, words):
+    run = write_run(tmp_path / "run.jsonl", *(result(str(number)) | {"planned": 401} for number in range(records)))
+    page = show(build(run))
+    assert texts(page, "h1.bad, h1 + ul") == ["✕ The run is incomplete", f"{run}: The run {words}"]
+
+
+def test_a_failure_with_no_history_is_no_regression(show, tmp_path):
+    page = show(
+        build(write_run(tmp_path / "run.jsonl", result("model.onnx", **WRONG), result("b::c", issue=ISSUE, **WRONG)))
+    )
+    assert texts(page, "h1, .status") == ["✕ 2 unexpected failures", "✕ fails"]
+    assert "regress" not in page.inner_text("body") + (tmp_path / "report.md").read_text()
+
+
+def test_another_failure_is_shown_beside_the_old_one(show, tmp_path):
+    log = "\x1b[1;31mIt failed\x1b[m\x07"
+    now = KNOWN | {"message": "y: 2 are infinite", "log": log} | differs("infinity", cause="overflow", node="square")
+    old = write_run(tmp_path / "old.jsonl", result(**KNOWN, **differs("values")))
+    page = show(build(write_run(tmp_path / "new.jsonl", result(**now)), baseline=[old]))
+    was = "wrong at compare (values): y: 1 of 4 differ"
+    assert texts(page, ".message") == [f"Was {was}", "Now wrong at compare (infinity): y: 2 are infinite"]
+    assert was in (tmp_path / "report.md").read_text()
+    page.click(".step button")
+    assert texts(page, "dialog pre") == ["y: 2 are infinite", was, "It failed\\x07"]
+    assert "y: infinity, because the model overflows its own precision, first at square" in texts(page, "dialog dd")
+
+
+def test_a_page_with_no_csv_beside_it_points_to_none(show, tmp_path):
+    report = build(write_run(tmp_path / "run.jsonl", *(result(str(number), **WRONG) for number in range(300))))
+    with_csv = writers.html(report, 0), writers.markdown(report)
+    without = writers.html(report, 0, csv=False), writers.markdown(report, csv=False)
+    assert ["CSV" in text for text in (*with_csv, *without)] == [True, True, False, False]
+    (tmp_path / "report.html").write_text(without[0])
+    page = show()
+    page.click(".step button")
+    assert texts(page, "dialog dd") == ["Left out to keep this page small."]
+
+
+def test_show_more_hands_the_focus_to_what_it_shows(show, tmp_path):
+    cases = [f"{folder:02}/{number:02}" for folder in range(16) for number in range(13)]
+    page = show(build(write_run(tmp_path / "run.jsonl", *map(result, cases))))
+    for button, case in ((".folder > button", "00/12"), ("#folders > button", "15/00")):
+        page.locator(button).first.press("Enter")
+        assert page.evaluate("document.activeElement.dataset.case") == case

@@ -9,7 +9,7 @@ import opgold
 from opgold.errors import BadInput
 from opgold.report import writers
 from opgold.report.plain_text import csv_text
-from support.reports import ISSUE, KNOWN, WRONG, build, placed, result, timed, write_run
+from support.reports import ISSUE, KNOWN, WRONG, build, differs, placed, result, timed, write_run
 from support.runs import run_opgold
 
 
@@ -32,15 +32,13 @@ def test_a_last_line_cut_anywhere_costs_only_that_line(run):
         assert report.warnings == [f"{run}: its last line, 3, is cut short or is no result, and is left out."]
 
 
-def test_an_empty_a_repeated_and_a_copied_file_each_cost_a_warning(run, tmp_path):
-    (tmp_path / "empty.jsonl").touch()
+def test_a_repeated_and_a_copied_file_each_cost_a_warning(run, tmp_path):
     (tmp_path / "copy.jsonl").write_bytes(run.read_bytes())
-    done = run_opgold("report", run, "empty.jsonl", "run.jsonl", "copy.jsonl", "--out", "out", cwd=tmp_path)
+    done = run_opgold("report", run, "run.jsonl", "copy.jsonl", "--out", "out", cwd=tmp_path)
     assert done.status == 0, done.output
     rows = list(csv.DictReader(io.StringIO((tmp_path / "out/report.csv").read_text())))
     assert [(row["case"], row["role"]) for row in rows] == [("a", "current"), ("b", "current"), ("c", "current")]
     for text in (done.output, *((tmp_path / "out" / name).read_text() for name in ("report.html", "report.md"))):
-        assert "empty.jsonl is empty" in text
         assert "run.jsonl is given twice" in text
         assert "3 of its records are duplicates" in text
 
@@ -53,9 +51,7 @@ def test_a_newer_format_is_refused_by_name(run, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(
-    ("content", "complaint"), [(None, "Cannot read"), (b"", "no results"), (b"\x89PNG\xff\n[1]\n", "no results")]
-)
+@pytest.mark.parametrize(("content", "complaint"), [(None, "Cannot read"), (b"\x89PNG\xff\n[1]\n", "no results")])
 def test_a_file_without_results_is_bad_input(tmp_path, content, complaint):
     if content is not None:
         (tmp_path / "run.jsonl").write_bytes(content)
@@ -83,13 +79,16 @@ def test_no_value_in_any_field_harms_the_other_records(tmp_path):
     tags = {"operator": "Pad", "network": "N", "dtype": "int8", "samples": 5, "reported_s": [1, 2], "reported_in": "N"}
     rich = result(issue=ISSUE, notes=["n"], log="l", **KNOWN, **timed(1), **placed(2, 1), max_error=1.0)
     rich |= {"tags": tags | {"conformance": True, "operators": ["Pad"]}, "measures": {"first_run_s": 1.0}}
-    rich |= {"details": {"operators": {"PAD": 1}}}
+    rich |= {"details": {"operators": {"PAD": 1}}, "planned": 3, "faults": ["Idle."], **differs("nan", node="n")}
+    rich |= {
+        "claim": {"parts": {"onnxruntime": 2}, "holds": [["onnxruntime", "arm64"]], "also_in": ["b.py"], "timed": True}
+    }
     chance, records = random.Random(0), [result("sound")]
     for number in range(1500):
         record = holder = json.loads(json.dumps(rich | {"case": f"case-{number}"}))
         record |= {"outcome": "ok", "verdict": "pass"} if number % 2 else {}
         record["tags"] |= {"operator": f"Op{number}", "network": f"Net{number}"}
-        key = chance.choice([*record, *["tags", "placement", "timing"] * 5])
+        key = chance.choice([*record, *["tags", "placement", "timing", "claim", "mismatches"] * 5])
         while holder[key] and isinstance(holder[key], dict | list) and chance.random() < 0.8:
             holder = holder[key]
             key = chance.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))

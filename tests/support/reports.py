@@ -5,7 +5,8 @@ from itertools import count
 
 from opgold.engine.results import Result
 from opgold.engine.results_file import FORMAT
-from opgold.report.contents import Report, pair_files
+from opgold.report.contents import Report
+from opgold.report.inputs import pair_files
 
 LINUX = {"system": "linux", "arch": "x86_64", "hardware": "A processor"}
 ISSUE = "https://github.com/acme/runtime/issues/7"
@@ -25,6 +26,10 @@ def timed(ratio, limit=2.0, conclusion="within"):
     interval = {"ratio": ratio, "low": ratio * 0.98, "high": ratio * 1.02}
     times = {"ms": ratio, "against_ms": 1.0, "rounds": 20}
     return {"timing": [{"against": "1 ms", "limit": limit, "conclusion": conclusion, **interval, **times}]}
+
+
+def differs(kind, **fields):
+    return {"mismatches": [{"output": "y", "kind": kind, "cause": "runtime", **fields}]}
 
 
 def placed(taken, left):

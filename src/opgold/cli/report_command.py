@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from opgold.report.contents import Report, pair_files
+from opgold.report.contents import Report
+from opgold.report.inputs import pair_files
 from opgold.report.plain_text import shortened
 from opgold.report.tracker import Tracker
 from opgold.report.writers import write_all
@@ -42,7 +43,9 @@ def command(
 
 
 def _lines(report: Report) -> list[str]:
-    lines = [f"{report.headline}. {report.scope}"]
+    lines = [f"{report.headline}. {report.scope}", *report.incomplete, *report.moves]
+    if report.idle_runtimes:
+        lines.append(f"Nothing ran on {', '.join(report.idle_runtimes)}.")
     for section in report.sections:
         if section.count:
             lines.append(f"{section.heading}: {section.count:,}")
@@ -50,6 +53,6 @@ def _lines(report: Report) -> list[str]:
         lines += [f"    {shortened(each.case, 200)}  [{each.target}]" for each in regressions[:_REGRESSIONS_NAMED]]
         if len(regressions) > _REGRESSIONS_NAMED:
             lines.append(f"    and {len(regressions) - _REGRESSIONS_NAMED:,} more")
-    if report.absent:
+    if report.absent and not report.incomplete:
         lines.append("If cases were left out on purpose, give --partial.")
     return lines + [f"{issue.flag}: {issue.url}" for issue in report.issues if issue.flag]

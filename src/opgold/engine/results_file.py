@@ -34,6 +34,11 @@ def harness_versions() -> dict[str, str]:
     return {**versions, "python": platform.python_version(), "system": f"{platform.system()} {platform.machine()}"}
 
 
+def is_record(line: bytes) -> bool:
+    """The start of a line tells, so a record that was cut short still counts."""
+    return bool(_RECORD_START.match(line)) or b'{"format": 1, "case": '.startswith(line)
+
+
 class ResultsFile:
     """One run's hold on its file. Each record is written at once, so a run that is killed keeps what it had finished.
 
@@ -144,7 +149,5 @@ def _standard_stream(path: Path) -> int | None:
 
 
 def _holds_only_results(path: Path) -> bool:
-    """The start of each line tells, so a record that was cut short still counts."""
     with path.open("rb") as file:
-        lines = (line for line in file if not line.isspace())
-        return all(_RECORD_START.match(line) or b'{"format": 1, "case": '.startswith(line) for line in lines)
+        return all(line.isspace() or is_record(line) for line in file)

@@ -1,13 +1,14 @@
 """Decides which records are current, and which earlier record each is held against."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
 from opgold.report.records import Record
-from opgold.report.table import CELL, SERIES, TARGET, Table, newest_release
+from opgold.report.runs import Run
+from opgold.report.table import CELL, IN_COLUMN_ORDER, SERIES, TARGET, Table, newest_release
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,17 @@ class Pairing:
     current: pd.DataFrame
     against: dict[int, int]  # positions in the table: each current record's baseline, where it has one
     missing: pd.DataFrame  # of the baseline, with no current record
+    incomplete: Sequence[Run] = ()  # the runs, among the current, that did not finish well
 
     @cached_property
     def newest(self) -> pd.DataFrame:
         return newest_release(self.current)
+
+    @cached_property
+    def standing(self) -> pd.DataFrame:
+        """The last word on each case, target and release, from every run that was read, in the order of columns."""
+        rows = pd.concat([rows[["series", *IN_COLUMN_ORDER]] for rows in (self.table.frame, self.current)])
+        return rows.drop_duplicates(CELL, keep="last").sort_values(IN_COLUMN_ORDER)
 
 
 def against_given(results: list[Record], baseline: list[Record]) -> Pairing:
@@ -31,14 +39,14 @@ def against_given(results: list[Record], baseline: list[Record]) -> Pairing:
     return _pair(table, current, before, before)
 
 
-def against_previous(results: list[Record], history: Sequence[Record] = ()) -> Pairing:
+def against_previous(results: list[Record], history: Sequence[Record], incomplete: Collection[str]) -> Pairing:
     """The newest run of each target is current. `history` holds runs that may only serve as its baseline."""
     targets = {(each.runtime, each.place) for each in results}
     table = Table([*results, *(each for each in history if (each.runtime, each.place) in targets)])
     rows = _without_compared_baselines(table.frame)
     named = rows.index < len(results)
     rows = rows[named | (rows["began"] < rows["began"][named].max())]
-    ages = _ages(rows, TARGET, may_be_current=len(results))
+    ages = _ages(rows, TARGET, may_be_current=len(results), incomplete=incomplete)
     older = rows[ages > 0].assign(age=ages[ages > 0])
     # The run before may have been a selection, so a case that it left out is held against the last run that had it.
     before = older[older["age"] == older.groupby(SERIES)["age"].transform("min")]
@@ -54,10 +62,13 @@ def _without_compared_baselines(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["side"] != "baseline"]
 
 
-def _ages(rows: pd.DataFrame, target: list[str], may_be_current: int | None = None) -> "pd.Series[int]":
+def _ages(
+    rows: pd.DataFrame, target: list[str], may_be_current: int | None = None, incomplete: Collection[str] = ()
+) -> "pd.Series[int]":
     """How many times each row's run has been superseded on its target.
 
     A run is superseded by a newer one that shares a case with it. Runs that share none are shards of one whole.
+    An incomplete run is no baseline by itself, so the run before it has the same age.
     """
     runs: dict[object, dict[str, list[tuple[int, str]]]] = {}
     columns = (rows[name].tolist() for name in ("run", "case", *target))
@@ -66,12 +77,13 @@ def _ages(rows: pd.DataFrame, target: list[str], may_be_current: int | None = No
     ages: dict[int, int] = {}
     for of_target in runs.values():
         deepest: dict[str, int] = {}
-        for members in reversed(of_target.values()):
+        for run, members in reversed(of_target.items()):
             age = 1 + max(deepest.get(case, -1) for _, case in members)
             if age == 0 and may_be_current is not None and min(members)[0] >= may_be_current:
                 age = -1  # a run of other cases, which nobody asked about
+            depth = age - 1 if age > 0 and run in incomplete else age
             for position, case in members:
-                ages[position], deepest[case] = age, age
+                ages[position], deepest[case] = age, depth
     return pd.Series([ages[position] for position in rows.index.tolist()], index=rows.index, dtype="int64")
 
 

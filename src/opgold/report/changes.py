@@ -9,7 +9,6 @@ from typing import Any
 from opgold.engine.timing import describe as describe_timing
 from opgold.report.baseline import Pairing
 from opgold.report.records import Record
-from opgold.suite.verdicts import gist
 
 _CLEARLY_SLOWER = 1.05  # the gap between two runs' intervals; as `opgold compare` has it
 
@@ -56,6 +55,20 @@ class Change:
         assert record
         return record
 
+    @property
+    def alarm(self) -> str:
+        """What to call it if it makes the report red. Only what once ran can have regressed."""
+        if not self.regression:
+            return ""
+        if self.kind == Kind.ERROR:
+            return "harness error"
+        return "regression" if self.before and self.before.ran else "unexpected failure"
+
+    @property
+    def was(self) -> str:
+        """How it used to fail, where that is the news."""
+        return told(self.before) if self.kind == Kind.DIFFERENT and self.before and self.before.ran else ""
+
 
 @dataclass(frozen=True)
 class Section:
@@ -64,6 +77,8 @@ class Section:
 
     @property
     def heading(self) -> str:
+        if self.kind == Kind.FAILURE and self.changes and not any(change.before for change in self.changes):
+            return "Unexpected failures"
         return _HEADINGS[self.kind]
 
     @property
@@ -125,13 +140,20 @@ def reason_not_run(record: Record) -> str:
     return "The release predates the model's opset." if record.predates else record.message
 
 
-def sections(changes: list[Change]) -> list[Section]:
-    """Conformance cases can be thousands, so they come after the others."""
+def told(record: Record) -> str:
+    """A failure in a line, with what tells it apart from another."""
+    marks = [record.signal, *dict.fromkeys(each.kind.value for each in record.mismatches)]
+    how = f" ({', '.join(filter(None, marks))})" if any(marks) else ""
+    return f"{record.outcome} at {record.stage}{how}" + (f": {record.message}" if record.message else "")
+
+
+def sections(changes: list[Change], *, compared: bool) -> list[Section]:
+    """Conformance cases can be thousands, so they come after the others. Only a comparison can count none."""
     ordered = sorted(
         changes, key=lambda each: (not each.regression, each.record.operators is not None, each.record.case)
     )
     found = [Section(kind, [change for change in ordered if change.kind == kind]) for kind in Kind]
-    return [section for section in found if section.changes or section.kind in _ALWAYS_COUNTED]
+    return [section for section in found if section.changes or (compared and section.kind in _ALWAYS_COUNTED)]
 
 
 def _classify_failure(before: Record | None, after: Record) -> tuple[Kind, bool, str] | None:
@@ -141,13 +163,9 @@ def _classify_failure(before: Record | None, after: Record) -> tuple[Kind, bool,
         return (Kind.DIFFERENT if after.verdict == "changed" else kind, True, after.message) if unexpected else None
     if before.right:  # whether a suite knows of it or not, the move from the baseline brings it
         return kind, True, after.message
-    if _failure(before) != _failure(after):
-        return Kind.DIFFERENT, unexpected, after.message
+    if not before.failure.same_as(after.failure):
+        return Kind.DIFFERENT, unexpected, told(after)
     return (kind, True, after.message) if unexpected and before.verdict == "known" else None
-
-
-def _failure(record: Record) -> object:
-    return record.outcome, record.stage, record.signal, record.outcome == "refused" and gist(record.message)
 
 
 def _shown_fixed(before: Record, after: Record) -> bool:

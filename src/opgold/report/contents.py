@@ -1,21 +1,22 @@
 """Gathers everything that a report says."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import pandas as pd
 
 from opgold.report import operators
-from opgold.report.baseline import Pairing, against_given, against_previous
-from opgold.report.changes import Kind, find_changes, sections
+from opgold.report.baseline import Pairing
+from opgold.report.changes import Kind, find_changes, reason_not_run, sections
 from opgold.report.issues import find_issues, span
-from opgold.report.records import Record, Warn, find_files, read_records
-from opgold.report.table import IN_COLUMN_ORDER, read_some, runs_folder
+from opgold.report.records import Record
+from opgold.report.table import IN_COLUMN_ORDER
 from opgold.report.timings import find_timings
 from opgold.report.tracker import Tracker
+
+_ALARMS = ("regression", "unexpected failure", "harness error")
 
 
 @dataclass(frozen=True)
@@ -33,34 +34,20 @@ class TargetSummary:
         return self.counts.total() - self.counts["skipped"] - self.counts["error"]
 
 
-def pair_files(results: Sequence[Path], baseline: Sequence[Path], warn: Warn) -> Pairing:
-    runs = runs_folder()
-    given = results or [runs]
-    files = find_files(given, warn) if results or runs.is_dir() else []
-    if baseline:
-        before = find_files(baseline, warn)
-        # A folder of results may well hold the baseline too.
-        only_baseline = {file.resolve() for file in before} - {path.resolve() for path in given}
-        files = [file for file in files if file.resolve() not in only_baseline] or files
-        return against_given(read_some(files, given, warn), read_some(before, baseline, warn))
-    records, named = read_some(files, given, warn), {file.resolve() for file in files}
-    # A run that is picked out of pytest's folder has its previous run beside it.
-    among_runs = all(file.parent == runs.resolve() for file in named)
-    others = [file for file in sorted(runs.glob("*.jsonl")) if among_runs and file.resolve() not in named]
-    return against_previous(records, read_records(others, warn))
-
-
 class Report:
     def __init__(self, pairing: Pairing, warnings: Sequence[str] = (), *, partial: bool = False) -> None:
         self.pairing, self.warnings = pairing, warnings
         self.current = pairing.table.pick(pairing.current)
         self.changes = find_changes(pairing, partial=partial)
-        self.sections = sections(self.changes)
+        self.compared = bool(pairing.against or len(pairing.missing))
+        self.incomplete = [run.words for run in pairing.incomplete]
+        self.sections = sections(self.changes, compared=self.compared)
         self.issues = find_issues(pairing)
         self.timings = find_timings(pairing)
-        self.coverage = operators.luci_coverage(pairing)
+        self.coverage, self.coverage_targets = operators.luci_coverage(pairing)
         self.conformance = operators.conformance(pairing)
-        self.regressions = sum(change.regression for change in self.changes)
+        self.alarms = Counter(change.alarm for change in self.changes if change.regression)
+        self.verdicts = Counter(record.verdict for record in self.current)
         self.ran = sum(record.ran for record in self.current)
         self.asked_tracker = False
 
@@ -71,27 +58,62 @@ class Report:
 
     @property
     def red(self) -> bool:
-        return bool(self.regressions or self.idle_places or not self.ran)
+        return bool(self.incomplete or self.alarms or self.idle_places or not self.ran)
 
     @cached_property
     def idle_places(self) -> list[str]:
         return sorted({each.place for each in self.current} - {each.place for each in self.current if each.ran})
 
     @cached_property
+    def idle_runtimes(self) -> dict[str, str]:
+        """Those that have cases here and ran none, each with its commonest reason."""
+        busy, reasons = {each.runtime for each in self.current if each.ran}, defaultdict[str, Counter[str]](Counter)
+        for record in self.current:
+            if record.runtime not in busy:
+                reasons[record.runtime][reason_not_run(record)] += 1
+        return {runtime: reasons[runtime].most_common(1)[0][0] for runtime in sorted(reasons)}
+
+    @property
     def still_failing(self) -> int:
-        return sum(each.verdict in ("regressed", "changed") for each in self.current)
+        return self.verdicts["regressed"] + self.verdicts["changed"]
+
+    @property
+    def mood(self) -> str:
+        """Green is kept for a comparison that found nothing, and left nothing out."""
+        if self.red:
+            return "bad"
+        if self.still_failing or self.idle_runtimes or self.warnings:
+            return "wary"
+        return "good" if self.compared else "plain"
 
     @property
     def headline(self) -> str:
+        found = " and ".join(counted(self.alarms[alarm], alarm) for alarm in _ALARMS if self.alarms[alarm])
+        if count := len(self.incomplete):
+            cut = "The run is incomplete" if count == 1 else f"{count:,} runs are incomplete"
+            return cut + (f", with {found}" if found else "")
         if not self.ran:
             return "Nothing ran, so nothing was shown to be right"
-        if self.regressions:
-            return counted(self.regressions, "regression")
+        if found:
+            return found
         if self.idle_places:
             return f"Nothing ran on {', '.join(self.idle_places)}"
         if self.still_failing:
             return f"No new regression, but {counted(self.still_failing, 'unexpected failure')} as before"
-        return "No regression"
+        idle = f", but {counted(len(self.idle_runtimes), 'runtime')} ran nothing" if self.idle_runtimes else ""
+        return ("No regression" if self.compared else "No unexpected failure") + idle
+
+    @cached_property
+    def moves(self) -> list[str]:
+        """The releases that are held against each other, as in "onnxruntime 1.20.1 → 1.21.1"."""
+        records = self.pairing.table.records
+        pairs = ((records[before], records[after]) for after, before in self.pairing.against.items())
+        builds = {(old.runtime, old.version, new.runtime, new.version) for old, new in pairs if old.ran and new.ran}
+        return [
+            f"{runtime} {old} → {new if other == runtime else f'{other} {new}'}"
+            for runtime, old, other, new in sorted(builds)
+            if (runtime, old) != (other, new)
+        ]
 
     @cached_property
     def scope(self) -> str:

@@ -5,12 +5,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby
 
-import pandas as pd
-
 from opgold.report.baseline import Pairing
 from opgold.report.changes import reason_not_run
 from opgold.report.records import Record
-from opgold.report.table import CELL, IN_COLUMN_ORDER, SERIES
+from opgold.report.table import SERIES
 from opgold.report.tracker import Ticket, locate
 from opgold.suite.outcomes import Verdict
 from opgold.summary.status import STATUSES, Status, covers_its_runtime, status_of, verdict_word
@@ -43,17 +41,47 @@ class Strip:
     stretches: list[Stretch]
 
 
-@dataclass
-class Issue:
-    url: str  # empty for a suite or a model that cites no report
-    name: str
-    title: str
+@dataclass(frozen=True)
+class View:
+    """What is said of an issue on some of its targets."""
+
     status: str
     remarks: list[str]
     tally: str
     reasons: list[tuple[str, int]]  # why cases did not run
+
+
+@dataclass
+class Issue:
+    key: str
+    url: str  # empty for a suite or a model that cites no report
+    name: str
+    title: str
+    records: list[Record]
+    whole: View
     strips: list[Strip] = field(default_factory=list)
     ticket: Ticket | None = None
+
+    @property
+    def status(self) -> str:
+        return self.whole.status
+
+    def views(self) -> list[tuple[View, list[tuple[str, str]]]]:
+        """Each with the choices of device and runtime that give it, where "" stands for all. The whole comes first."""
+        by_target: dict[tuple[str, str], list[Record]] = defaultdict(list)
+        for record in self.records:
+            by_target[record.place, record.runtime].append(record)
+        chosen: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+        for place, runtime in sorted(by_target):
+            for choice in (("", ""), (place, ""), ("", runtime), (place, runtime)):
+                chosen[choice].append((place, runtime))
+        choices: dict[tuple[tuple[str, str], ...], list[tuple[str, str]]] = defaultdict(list)
+        for choice, targets in chosen.items():
+            choices[(*targets,)].append(choice)
+        return [
+            (self.whole if ("", "") in giving else _view([each for key in targets for each in by_target[key]]), giving)
+            for targets, giving in choices.items()
+        ]
 
     @property
     def flag(self) -> str:
@@ -70,20 +98,18 @@ class Issue:
 def find_issues(pairing: Pairing) -> list[Issue]:
     """The status is that of the newest current release. The strips draw on every run that was read."""
     table = pairing.table
-    standing = pd.concat([rows[["series", *IN_COLUMN_ORDER]] for rows in (table.frame, pairing.current)])
-    standing = standing.drop_duplicates(CELL, keep="last")
     # With no issue to its name, a file is listed if it has a known failure, or a sweep has given it a strip.
     current = pairing.current
     notable = (current["tracks_bug"] | current.duplicated(SERIES)) & current["operators"].isna()
-    keys = {_key(record) for record in table.pick(current[notable | (current["issue"] != "")])}
+    keys = {issue_key(record) for record in table.pick(current[notable | (current["issue"] != "")])}
     groups: dict[str, list[Record]] = defaultdict(list)
     for record in table.pick(pairing.newest):
-        if _key(record) in keys:
-            groups[_key(record)].append(record)
+        if issue_key(record) in keys:
+            groups[issue_key(record)].append(record)
     issues = {key: _issue(key, records) for key, records in groups.items()}
     by_target: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
-    for record in table.pick(standing.sort_values(IN_COLUMN_ORDER)):
-        by_target[_key(record), record.runtime, record.place].append(record)
+    for record in table.pick(pairing.standing):
+        by_target[issue_key(record), record.runtime, record.place].append(record)
     for (key, runtime, place), records in by_target.items():
         if key in issues:
             emulated = any(each.emulated for each in records)
@@ -98,7 +124,7 @@ def span(releases: list[str]) -> str:
     return ", ".join(releases) if len(releases) < 3 else f"{releases[0]} to {releases[-1]} ({len(releases)})"
 
 
-def _key(record: Record) -> str:
+def issue_key(record: Record) -> str:
     return record.issue or record.case.partition("::")[0]
 
 
@@ -106,15 +132,21 @@ def _natural(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(9), name.lower())
 
 
+def issue_name(key: str) -> str:
+    found = locate(key)
+    return f"{found[0]}#{found[1]}" if found else key
+
+
 def _issue(key: str, records: list[Record]) -> Issue:
-    status = status_of(records)
-    counts = Counter(each.verdict for each in records)
+    title = min(records, key=lambda each: (not each.tracks_bug, each.case)).title
+    return Issue(key, records[0].issue, issue_name(key), title, records, _view(records))
+
+
+def _view(records: list[Record]) -> View:
+    status, counts = status_of(records), Counter(each.verdict for each in records)
     tally = ", ".join(f"{counts[verdict]:,} {verdict_word(verdict)}" for verdict in Verdict if counts[verdict])
     reasons = Counter(reason_not_run(each) for each in records if each.verdict == "skipped")
-    url, found = records[0].issue, locate(records[0].issue)
-    name = f"{found[0]}#{found[1]}" if found else key
-    title = min(records, key=lambda each: (not each.tracks_bug, each.case)).title
-    return Issue(url, name, title, status.word, _remarks(status, records), tally, reasons.most_common(_REASONS_SHOWN))
+    return View(status.word, _remarks(status, records), tally, reasons.most_common(_REASONS_SHOWN))
 
 
 def _remarks(status: Status, records: list[Record]) -> list[str]:

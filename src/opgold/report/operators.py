@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from opgold.report.baseline import Pairing
+from opgold.report.records import Record
 from opgold.report.table import TARGET
 from opgold.summary.coverage_table import Coverage, coverage
 
@@ -33,17 +34,18 @@ class Conformance:
         return [name for name, counts in self.gaps.items() if (count := counts[column]) and count.failing]
 
 
-def luci_coverage(pairing: Pairing) -> Coverage:
+def luci_coverage(pairing: Pairing) -> tuple[Coverage, dict[str, Record]]:
+    """The table, and a record of each of its targets."""
     rows = pairing.newest[pairing.newest["coverage"] != ""]
     # Cases that would put the same mark in the same cell need not all be parsed.
     rows = rows.drop_duplicates([*TARGET, "version", "coverage", "outcome", "verdict", "division"])
     one_host = rows["place"][~rows["remote"]].nunique() == 1
-    return coverage(
-        [
-            replace(record.result(), device="host" if one_host and record.place.startswith("host") else record.place)
-            for record in pairing.table.pick(rows)
-        ]
-    )
+    records = pairing.table.pick(rows)
+    results = [
+        replace(record.result(), device="host" if one_host and record.place.startswith("host") else record.place)
+        for record in records
+    ]
+    return coverage(results), {result.target: record for result, record in zip(results, records, strict=True)}
 
 
 def conformance(pairing: Pairing) -> Conformance:

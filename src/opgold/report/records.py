@@ -4,15 +4,17 @@ import codecs
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from opgold.engine.results import Result
-from opgold.engine.results_file import FORMAT
+from opgold.engine.results_file import FORMAT, is_record
 from opgold.errors import BadInput
 from opgold.files import explained
+from opgold.suite.failure import Failure
+from opgold.suite.mismatch import Mismatch
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.placement import describe as describe_placement
 
@@ -46,6 +48,7 @@ class Record:
     verdict: str
     signal: str
     message: str
+    mismatches: tuple[Mismatch, ...]
     issue: str
     title: str
     fixed_in: str
@@ -68,6 +71,8 @@ class Record:
     hardware: str
     rerun: str
     run: str
+    planned: int | None  # None in records from before runs said so
+    faults: tuple[str, ...]  # of its whole run
     time: str
     file: str
     line: str
@@ -88,8 +93,19 @@ class Record:
     def target(self) -> str:
         return f"{self.build} on {self.place}" + (", emulated" if self.emulated else "")
 
+    @property
+    def failure(self) -> Failure:
+        kinds = (each.kind for each in self.mismatches)
+        return Failure.of(self.outcome, self.stage, self.message, self.signal, kinds)
+
     def result(self) -> Result:
         return Result.from_record({"version": None, **_fields(self.line)})
+
+
+@dataclass
+class Reading:
+    records: list[Record] = field(default_factory=list)
+    blank: list[Path] = field(default_factory=list)  # files of runs that ended before their first whole record
 
 
 def find_files(paths: Iterable[Path], warn: Warn) -> list[Path]:
@@ -107,31 +123,31 @@ def find_files(paths: Iterable[Path], warn: Warn) -> list[Path]:
     return list(files.values())
 
 
-def read_records(files: Iterable[Path], warn: Warn) -> list[Record]:
-    seen: set[str] = set()
-    records = [record for file in files for record in _read_file(file, seen, warn)]
+def read_records(files: Iterable[Path], warn: Warn) -> Reading:
+    reading, seen = Reading(), set[str]()
+    for file in files:
+        _read_file(file, reading, seen, warn)
     # A result that never reached its runtime has no facts about the device, but others of its run do.
-    places = {(each.run, each.device): each.place for each in records if each.place}
-    for record in records:
+    places = {(each.run, each.device): each.place for each in reading.records if each.place}
+    for record in reading.records:
         record.place = record.place or places.get((record.run, record.device), record.device)
-    return records
+    return reading
 
 
-def _read_file(path: Path, seen: set[str], warn: Warn) -> Iterator[Record]:
-    damaged, repeated, number, name = [], 0, 0, str(path)
+def _read_file(path: Path, reading: Reading, seen: set[str], warn: Warn) -> None:
+    damaged, repeated, number, name, line = [], 0, 0, str(path), ""
     for number, line in _lines(path):
         if line in seen:
             repeated += 1
             continue
         try:
-            record = _record(line, name)
+            reading.records.append(_record(line, name))
         except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
             damaged.append(number)
         else:
             seen.add(line)
-            yield record
-    if not number:
-        warn(f"{path} is empty: its run recorded nothing.")
+    if not number or (damaged == [number] == [1] and is_record(line.encode())):
+        reading.blank.append(path)
     elif damaged == [number]:
         warn(f"{path}: its last line, {number}, is cut short or is no result, and is left out.")
     elif damaged:
@@ -175,6 +191,7 @@ def _record(line: str, file: str) -> Record:
         verdict=_VERDICTS[fields["verdict"]],
         signal=get("signal", ""),
         message=get("message", ""),
+        mismatches=tuple(map(_mismatch, fields["mismatches"])) if "mismatches" in fields else (),
         issue=get("issue", ""),
         title=get("title", ""),
         fixed_in=get("fixed_in", ""),
@@ -197,6 +214,8 @@ def _record(line: str, file: str) -> Record:
         hardware=str(environment.get("hardware", "")),
         rerun=get("rerun", ""),
         run=get("run", file),
+        planned=get("planned"),
+        faults=tuple(map(str, fields["faults"])) if "faults" in fields else (),
         time=get("time", ""),
         file=file,
         line=line,
@@ -210,11 +229,15 @@ def _check_types(names: tuple[str, ...], types: tuple[type, ...]) -> None:
             raise TypeError(name)
 
 
+def _mismatch(fields: dict[str, Any]) -> Mismatch:
+    return Mismatch.from_record({name: str(value) for name, value in fields.items()})
+
+
 def _claim(claim: dict[str, Any]) -> dict[str, Any]:
     """A damaged one must fail here, where it costs only its line."""
-    sum(claim["parts"].values())
-    if "holds" in claim or "also_in" in claim:
-        "".join([*(part[0] + "".join(part) for part in claim.get("holds", ())), *claim.get("also_in", ())])
+    names = [*claim.get("also_in", ()), *(name for part in claim.get("holds", ()) for name in (part[0], *part))]
+    if {*map(type, claim["parts"].values())} - {int} or {*map(type, names)} - {str}:
+        raise TypeError("claim")
     return claim
 
 

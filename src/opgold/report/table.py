@@ -2,15 +2,15 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from operator import attrgetter
 from pathlib import Path
 
 import pandas as pd
 from packaging.version import Version
 
-from opgold.errors import BadInput
-from opgold.report.records import Record, Warn, find_files, read_records
+from opgold.report.records import Record, find_files, read_records
+from opgold.report.runs import find_runs
 from opgold.suite.target import parse_version
 
 RUNS = Path("reports", "runs")
@@ -29,14 +29,14 @@ _TIMING = ["ms", "ratio", "low", "high", "limit", "against", "conclusion"]
 def load_results(*paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> pd.DataFrame:
     """The results in these files and folders (by default reports/runs), one row for each record.
 
-    A damaged line, an empty file or a repeated one gives a `UserWarning`. docs/reports.md lists the columns.
+    A damaged line, a repeated file or an incomplete run gives a `UserWarning`. docs/reports.md lists the columns.
     """
     named = [each for path in paths for each in ([path] if isinstance(path, str | os.PathLike) else path)]
     problems: list[str] = []
-    records = read_records(find_files(map(Path, named) if paths else [runs_folder()], problems.append), problems.append)
-    for problem in problems:
+    reading = read_records(find_files(map(Path, named) if paths else [runs_folder()], problems.append), problems.append)
+    for problem in (*problems, *(run.words for run in find_runs(reading) if run.faults)):
         warnings.warn(problem, stacklevel=2)
-    tidy = Table(records).tidy()
+    tidy = Table(reading.records).tidy()
     words = [name for name in tidy.columns if tidy[name].dtype.kind == "O"]
     return tidy.mask(tidy.eq("")).astype(dict.fromkeys(words, "string"))
 
@@ -45,16 +45,6 @@ def runs_folder() -> Path:
     """Where pytest has put its results: in this folder or, as its root may be higher, in one above."""
     above = (Path(*[".."] * depth, RUNS) for depth in range(len(Path.cwd().parts)))
     return next((folder for folder in above if folder.is_dir()), RUNS)
-
-
-def read_some(files: Sequence[Path], given: Sequence[Path], warn: Warn) -> list[Record]:
-    records = read_records(files, warn)
-    if not records:
-        raise BadInput(
-            f"There are no results in {', '.join(map(str, given))}. "
-            "Run `pytest suites/`, or give a file written with --results."
-        )
-    return records
 
 
 class Table:

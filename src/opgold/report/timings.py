@@ -16,6 +16,7 @@ _MARGIN = 0.06  # of a chart, at each end
 @dataclass(frozen=True)
 class Timing:
     record: Record
+    position: int  # in the table
     entry: dict[str, Any]  # as `Measurement.record` writes it
     trend: list[dict[str, Any]]  # the same measurement on the same hardware, oldest first, ending with this one
 
@@ -31,7 +32,7 @@ class Timing:
 def find_timings(pairing: Pairing) -> list[Timing]:
     """The worst first."""
     table, timings = pairing.table, []
-    newest = {id(record) for record in table.pick(pairing.newest) if record.timing}
+    newest = {id(table.records[at]): at for at in pairing.newest.index.tolist() if table.records[at].timing}
     trends: dict[object, dict[object, dict[str, Any]]] = defaultdict(dict)
     for record in table.pick(
         table.frame[["began", "release"]].sort_values(["began", "release"], kind="stable", na_position="first")
@@ -40,7 +41,8 @@ def find_timings(pairing: Pairing) -> list[Timing]:
             trend = trends[record.case, record.runtime, record.place, record.hardware, entry.get("against")]
             trend[record.run, record.version] = entry
             if id(record) in newest:
-                timings.append(Timing(record, entry, [*trend.values()][-_TREND_RUNS:] if "ratio" in entry else []))
+                recent = [*trend.values()][-_TREND_RUNS:] if "ratio" in entry else []
+                timings.append(Timing(record, newest[id(record)], entry, recent))
     rank = {word: index for index, word in enumerate(_ORDER)}
     return sorted(timings, key=lambda each: (rank.get(each.entry["conclusion"], 0), each.record.case))
 

@@ -14,10 +14,13 @@ from opgold.files import write_atomically
 from opgold.report import marks, plain_text
 from opgold.report.changes import Change
 from opgold.report.contents import Report, counted
+from opgold.report.issues import issue_name
 from opgold.report.matrix import DETAIL_CHARACTERS, matrix_data
+from opgold.report.rerun import rerun_command
 
 # The page names this many; the matrix and the CSV have them all.
 _PAGE_LIMITS = {"groups": 40, "members": 6, "issues": 300, "strips": 24, "timings": 100, "gaps": 15, "rows": 300}
+_SCRIPTS = ("data.js", "matrix.js", "filter.js")  # in one scope, each using those before it
 _COMMENT_CHARACTERS = 65_000  # GitHub refuses a comment of more than 65,536
 _STATUS_VERDICTS = {
     "fails": "regressed",
@@ -38,18 +41,19 @@ def write_all(report: Report, folder: Path) -> list[Path]:
     return [folder / name for name in contents]
 
 
-def html(report: Report, detail_characters: int = DETAIL_CHARACTERS) -> str:
-    script, style = (_asset(name) for name in ("page.js", "page.css"))
-    data = matrix_data(report.pairing, report.changes, [*_listed(report)], detail_characters)
+def html(report: Report, detail_characters: int = DETAIL_CHARACTERS, *, csv: bool = True) -> str:
+    """`csv` says whether the CSV is written beside it, and so can be pointed to."""
+    script, style = "".join(map(_asset, _SCRIPTS)), _asset("page.css")
+    data = matrix_data(report.pairing, report.changes, report.issues, [*_listed(report)], detail_characters)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     values = {"data": data, "script": script, "script_digest": digest, "style": style, "most": _PAGE_LIMITS}
-    return _render("page.html", report, **values)
+    return _render("page.html", report, csv=csv, **values)
 
 
-def markdown(report: Report) -> str:
+def markdown(report: Report, *, csv: bool = True) -> str:
     """Lists are cut shorter until it fits in a comment on a pull request."""
     for most in (200, 100, 50, 25, 12, 6, 3, 1):
-        text = _render("report.md", report, most=most)
+        text = _render("report.md", report, most=most, csv=csv)
         if len(text.encode()) <= _COMMENT_CHARACTERS:
             break
     return text
@@ -75,9 +79,11 @@ def _render(name: str, report: Report, **values: Any) -> str:
         keep_trailing_newline=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.globals |= {"mark": marks.mark, "sign": marks.sign, "describe_timing": describe_timing}
+    environment.globals |= {"mark": marks.mark, "sign": marks.sign, "describe_timing": describe_timing, **values}
     environment.filters |= {
         "counted": counted,
+        "issue_name": issue_name,
+        "rerun": rerun_command,
         "number": "{:,}".format,
         "figure": "{:.3g}".format,
         "short": plain_text.shortened,
@@ -87,4 +93,4 @@ def _render(name: str, report: Report, **values: Any) -> str:
         "block": plain_text.markdown_block,
         "as_verdict": lambda status: _STATUS_VERDICTS.get(status, status),
     }
-    return environment.get_template(name).render(report=report, **values)
+    return environment.get_template(name).render(report=report)

@@ -41,7 +41,7 @@ class _Part:
     also: tuple[str, ...] = ()  # runtimes that show the same, and can stand in
 
     def takes(self, label: str) -> bool:
-        return self.runtime in (label, ANY_RUNTIME, f"{label.partition(':')[0]}:*") or label in self.also
+        return self.runtime in patterns_for(label) or label in self.also
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,11 @@ def claim_field(
         "also_in": plan.claim and [*plan.claim.also_in],
     }
     return {key: value for key, value in fields.items() if value}
+
+
+def patterns_for(label: str) -> tuple[str, ...]:
+    """The ways in which a part can name this runtime."""
+    return label, f"{label.partition(':')[0]}:*", ANY_RUNTIME
 
 
 def validate(suite: Suite, checks: Sequence[str | Check]) -> None:

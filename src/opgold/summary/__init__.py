@@ -1,5 +1,6 @@
 """What a run prints. Each `*_table.py` file adds a table through its `render(results) -> list[str]`."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from importlib import import_module
@@ -11,6 +12,7 @@ from opgold.suite.outcomes import Outcome, Verdict
 from opgold.summary.status import STATUSES, status_of, verdict_word
 
 _LOG_LINES = 15
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def explain(result: Result) -> str:
@@ -32,8 +34,10 @@ def explain(result: Result) -> str:
 
 
 def printable(text: str) -> str:
-    """A runtime's words must not steer the terminal."""
-    return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)
+    """A runtime's words must not steer the terminal. Its colours are dropped, and other control codes are spelt out."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in _COLOUR.sub("", text))
 
 
 def why_not_run(result: Result) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from opgold.suite.claims import ANY_RUNTIME, patterns_for
+
 # The most urgent first.
 STATUSES = ("error", "fails", "changed", "newly fixed", "reproduces", "partly run", "not run", "fixed", "passes")
 _RED = {"error": "error", "regressed": "fails", "changed": "changed"}
@@ -83,10 +85,10 @@ def status_of(results: Sequence[Evidence]) -> Status:
 
 
 def covers_its_runtime(results: Sequence[Evidence]) -> bool:
-    """Whether results of one target have tested all that their claims ask of the runtimes that they hold parts for."""
+    """Whether results of one target have tested all that their claims ask of its runtime."""
     asked, shown = _parts(results)
-    held = {(_file(each), part[0]) for each in results if each.claim for part in each.claim.get("holds", ())}
-    return all(shown[key] >= asked[key] for key in held if key in asked)
+    own = patterns_for(results[0].runtime)
+    return all(shown[key] >= count for key, count in asked.items() if key[1] in own)
 
 
 def _by_claims(results: Sequence[Evidence]) -> _Tested:
@@ -97,7 +99,7 @@ def _by_claims(results: Sequence[Evidence]) -> _Tested:
     for runtime in sorted({runtime for _, runtime in lacking}):
         counts = [(min(shown[key], count), count) for key, count in asked.items() if key[1] == runtime]
         done, of = map(sum, zip(*counts, strict=True))
-        where = "" if runtime == "*" else f" on {runtime.removesuffix(':*')}"
+        where = "" if runtime == ANY_RUNTIME else f" on {runtime.removesuffix(':*')}"
         remarks.append(f"claim{where}: {done:,} of {of:,} tested")
     if lacking and (untimed := {each.case for each in holders if each.ran and not _shows(each)}):
         remarks.append(f"{len(untimed):,} ran, but without the timing that the claim is about")

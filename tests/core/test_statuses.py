@@ -1,0 +1,160 @@
+"""A status says no more of a report than what ran of its claim."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from opgold import Claim, Suite, summary
+from opgold.engine.results import Result
+from opgold.errors import BadInput
+from opgold.suite.claims import checks_in, claim_field, validate
+from opgold.suite.target import Setting
+from opgold.summary.status import status_of
+from support.claims import BUDGET, LUCI, NEEDS, PHONE, PLACES, PLAIN, SLOW, TWO, VARIANTS, case, wrong
+from support.reports import ISSUE, KNOWN, SKIPPED, WRONG, build, result, timed, write_run
+from support.runs import run_pytest, write_suite
+
+ENDED = {"fixed_in": "1.1"}
+NOT_TIMED = {"timing": [{"conclusion": "not timed", "reason": "other hardware"}]}
+GONE = {"verdict": "fixed"}
+
+
+def records(suite, runs, checks=(), file="suites/s.py"):
+    """`runs` has the fields of each result under "CASE", "CASE RUNTIME" or "CASE RUNTIME DEVICE"."""
+    for key, fields in runs.items():
+        name, runtime, device = [*key.split(), *["onnxruntime", "host"][len(key.split()) - 1 :]]
+        setting = Setting(*runtime.partition(":")[::2], "1.2", device, "linux", "x86_64", "A processor")
+        claim = claim_field(suite, checks, name, runtime, setting)
+        yield result(f"{file}::{name}", runtime=runtime, device=device, issue=ISSUE, claim=claim, **fields)
+
+
+def status(*found):
+    return status_of([Result.from_record(json.loads(json.dumps(each))) for each in found])
+
+
+@pytest.mark.parametrize(
+    ("suite", "runs", "word"),
+    [
+        (TWO, {"open": KNOWN, "old": ENDED}, "reproduces"),
+        (TWO, {"old": ENDED, "control": {}}, "partly run"),
+        (TWO, {"open": KNOWN}, "partly run"),
+        (TWO, {"open": GONE}, "partly run"),
+        (TWO, {"open": GONE, "old": ENDED}, "newly fixed"),
+        (TWO, {"open": SKIPPED, "old": ENDED}, "partly run"),
+        (TWO, {"control": {}}, "not run"),
+        (TWO, {"open litert:builtin": {}, "old litert:builtin": {}}, "not run"),
+        (TWO, {"open": KNOWN, "old": ENDED, "control": WRONG}, "fails"),
+        (SLOW, {"a": ENDED | NOT_TIMED}, "not run"),
+        (SLOW, {"a": ENDED | timed(2, conclusion="inconclusive")}, "not run"),
+        (SLOW, {"a": ENDED | timed(1)}, "fixed"),
+        (BUDGET, {"a": NOT_TIMED}, "not run"),
+        (BUDGET, {"a": timed(1)}, "passes"),
+        (PLACES, {"a": ENDED}, "partly run"),
+        (PLACES, {"a": ENDED, "a onnxruntime android": KNOWN}, "reproduces"),
+        (VARIANTS, {"a onnxruntime:unoptimised": KNOWN}, "reproduces"),
+        (PLAIN, {"a": {}}, "partly run"),
+        (PLAIN, {"a onnxruntime:unoptimised": {}, "a onert": {}}, "passes"),
+        (LUCI, {"a luci": SKIPPED, "b luci": SKIPPED, "a onert": KNOWN, "b onert": {}}, "not run"),
+        (LUCI, {"a luci": {}, "b luci": {}, "a onert": KNOWN, "b onert": WRONG}, "passes"),
+        (PHONE, {"a": {}, "b onnxruntime android": {}}, "not run"),
+        (PHONE, {"a onnxruntime ipad": {}}, "passes"),
+        (NEEDS, {"a": {}}, "not run"),
+        (NEEDS, {"a": SKIPPED, "a onnxruntime android": {}}, "passes"),
+    ],
+)
+def test_the_terminal_and_the_report_of_merged_shards_agree(tmp_path, suite, runs, word):
+    found = [*records(suite, runs)]
+    assert summary.by_issue([*map(Result.from_record, found)])[0][:12].strip() == word
+    (issue,) = build(*(write_run(tmp_path / f"{shard}.jsonl", each) for shard, each in enumerate(found))).issues
+    assert issue.status == word
+
+
+def test_failures_on_other_runtimes_are_told_apart():
+    assert status(*records(LUCI, {"a luci": SKIPPED, "a onert": KNOWN, "b onert": WRONG})).remarks == [
+        "claim on luci: 0 of 2 tested",
+        "outside the claim, on onert: 1 known, 1 unexpected",
+    ]
+
+
+def test_a_claim_in_two_files_needs_both():
+    halves = [
+        [*records(Suite(claim=Claim(also_in=other), cases=[case("a")]), {"a": {}}, file=f"suites/{own}")]
+        for own, other in (("x.py", "y.py"), ("y.py", "x.py"))
+    ]
+    assert (status(*halves[0]).word, status(*halves[0]).remarks) == ("partly run", ["suites/y.py did not run"])
+    assert status(*halves[0], *halves[1]).word == "passes"
+
+
+def test_a_strip_is_green_only_where_the_claim_was_tested(tmp_path):
+    for suite, runs, word in (
+        (SLOW, {"a": NOT_TIMED}, "partly run"),
+        (TWO, {"old": {}}, "partly run"),
+        (TWO, {"control": {}}, "partly run"),
+        (SLOW, {"a": timed(1)}, "ok"),
+    ):
+        (issue,) = build(write_run(tmp_path / "run.jsonl", *records(suite, runs))).issues
+        assert [stretch.word for stretch in issue.strips[0].stretches] == [word]
+
+
+def test_every_variant_of_a_check_with_a_known_failure_is_needed():
+    @pytest.mark.opgold(known=[wrong()])
+    @pytest.mark.parametrize("op", ["x", "y"])
+    def check(opgold_target, op): ...
+
+    suite, checks = Suite(cases=[case("control")]), checks_in(SimpleNamespace(test_it=check, test_plain=lambda: None))
+    assert status(*records(suite, {"control": {}, "test_it[x]": KNOWN}, checks)).word == "partly run"
+    assert status(*records(suite, {"test_it[x]": KNOWN, "test_it[y]": {}}, checks)).word == "reproduces"
+
+
+@pytest.mark.parametrize(
+    ("claim", "complaint"),
+    [
+        ({"cases": ["test_man"]}, "test_main"),
+        ({"runtime": "luci"}, "none of its cases runs"),
+        ({"runtime": "luci", "cases": "a"}, "never runs on luci"),
+        ({"runtime": "onert==1.0"}, "names no release"),
+        ({"runtime": "lucy"}, "luci"),
+        ({"requires": "a phone"}, "takes a Requires"),
+    ],
+)
+def test_a_claim_that_could_never_be_met_is_refused(claim, complaint):
+    with pytest.raises(BadInput, match=complaint):
+        validate(Suite(runtimes=["onert"], claim=Claim(**claim), cases=[case("a")]), ["test_main"])
+
+
+def test_a_model_with_no_history_is_not_called_regressed():
+    failed = Result.from_record(result("model.onnx", **WRONG))
+    assert (summary.headline(failed), summary.tally([failed])) == ("wrong (unexpected)", "1 unexpected")
+    assert "regressed" not in "".join([summary.explain(failed), *summary.by_issue([failed])])
+
+
+SUITE = """
+def relu(name, y=1.0, **fields):
+    return Case(name, Onnx("y = Relu(x)"), inputs={"x": [1.0]}, expected={"y": [y]}, **fields)
+
+suite = Suite(issue="https://example.org/issues/%d", %s)
+"""
+CHECK = """
+@pytest.mark.opgold(%s)
+def test_main(opgold_target):
+    opgold_target.run(relu("own"))
+"""
+
+
+def test_real_runs(tmp_path):
+    old = 'relu("old", known=Known("onnxruntime<1.20", outcome="wrong"))'
+    slow = 'budgets=Absolute(ms=1e-9, hardware="iPad13,8"), known=Known("onnxruntime<1.20", outcome="slow")'
+    stated = 'claim=Claim(cases=["a", "test_main"]), cases=[relu("a"), relu("left-out")]'
+    suites = [
+        ("partly run", f'cases=[{old}, relu("left-out", 2.0, known=Known("onnxruntime", outcome="wrong"))]', ""),
+        ("not run", f'cases=[relu("slow", {slow})]', ""),
+        ("partly run", stated, CHECK % 'requires=Requires("a phone", lambda on: False)'),
+        ("passes", stated, CHECK % ""),
+        ("fixed", 'cases=[relu("left-out")]', CHECK % 'known=[Known("onnxruntime<1.20", outcome="wrong")]'),
+    ]
+    for number, (_, fields, check) in enumerate(suites):
+        write_suite(tmp_path, SUITE % (number, fields) + check, f"s{number}")
+    run = run_pytest("suites", "-k", "not left-out", cwd=tmp_path)
+    for number, (word, *_) in enumerate(suites):
+        assert f"{word:<12}https://example.org/issues/{number}" in run.output
