@@ -38,6 +38,7 @@ def write_runs(seed: list[dict], folder: Path, runs: int) -> None:
             for index in range(RECORDS // runs):
                 copy, position = divmod(index, len(seed))
                 record = seed[position] | {"run": f"run-{run}", "time": f"2030-01-{run + 1:02}T00:00:00+00:00"}
+                record |= {"planned": RECORDS // runs}
                 record |= {"case": f"{record['case']}-{copy}", "rerun": f"{record['rerun']} # {copy}"}
                 if run == runs - 1 and chance.random() < 0.1:
                     other = chance.choice(seed)

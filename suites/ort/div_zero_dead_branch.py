@@ -5,11 +5,12 @@ branch is here so that a right answer exists. Division by zero does not trap on 
 are right.
 """
 
-from opgold import Case, Known, Onnx, Suite
+from opgold import Case, Claim, Known, Onnx, Suite
 
 suite = Suite(
     issue="https://github.com/microsoft/onnxruntime/issues/16998",
     runtimes=["onnxruntime"],
+    claim=Claim(runtime="onnxruntime"),
     cases=[
         Case(
             "branch-not-taken",

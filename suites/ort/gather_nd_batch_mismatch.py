@@ -4,11 +4,12 @@ The inputs are invalid, so the right behaviour is to refuse them. Division by ze
 the same releases give an answer.
 """
 
-from opgold import Case, Known, Onnx, Refusal, Suite, uniform
+from opgold import Case, Claim, Known, Onnx, Refusal, Suite, uniform
 
 suite = Suite(
     issue="https://github.com/microsoft/onnxruntime/issues/23828",
     runtimes=["onnxruntime"],
+    claim=Claim(runtime="onnxruntime"),
     cases=[
         Case(
             "four-rows-two-indices",

@@ -77,6 +77,11 @@ def test_failures_on_other_runtimes_are_told_apart():
     ]
 
 
+def test_the_setting_that_is_lacking_is_named():
+    assert status(*records(PLACES, {"a": ENDED})).remarks == ["claim on onnxruntime (android): 0 of 1 tested"]
+    assert status(*records(PHONE, {"a": {}})).remarks == ["claim (android or ipad): 0 of 1 tested"]
+
+
 def test_a_claim_in_two_files_needs_both():
     halves = [
         [*records(Suite(claim=Claim(also_in=other), cases=[case("a")]), {"a": {}}, file=f"suites/{own}")]
@@ -92,6 +97,7 @@ def test_a_strip_is_green_only_where_the_claim_was_tested(tmp_path):
         (TWO, {"old": {}}, "partly run"),
         (TWO, {"control": {}}, "partly run"),
         (SLOW, {"a": timed(1)}, "ok"),
+        (PLACES, {"a": {}}, "ok"),
     ):
         (issue,) = build(write_run(tmp_path / "run.jsonl", *records(suite, runs))).issues
         assert [stretch.word for stretch in issue.strips[0].stretches] == [word]

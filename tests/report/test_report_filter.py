@@ -55,7 +55,7 @@ def test_failing_narrows_every_section(page):
 def test_none_failing_is_told_from_nothing_ran(page):
     page.select_option("#show", "failing")
     page.select_option("#runtime", "litert")
-    assert texts(page, "output") == ["Failing, known or not: none among 3 pass."] * 2
+    assert texts(page, "output") == ["Failing: none of 3 results (3 pass)."] * 2
     page.select_option("#runtime", "luci")
     assert texts(page, "output") == ["Nothing ran here, so nothing is known: 2 not run."] * 2
 

@@ -80,9 +80,7 @@ def test_no_value_in_any_field_harms_the_other_records(tmp_path):
     rich = result(issue=ISSUE, notes=["n"], log="l", **KNOWN, **timed(1), **placed(2, 1), max_error=1.0)
     rich |= {"tags": tags | {"conformance": True, "operators": ["Pad"]}, "measures": {"first_run_s": 1.0}}
     rich |= {"details": {"operators": {"PAD": 1}}, "planned": 3, "faults": ["Idle."], **differs("nan", node="n")}
-    rich |= {
-        "claim": {"parts": {"onnxruntime": 2}, "holds": [["onnxruntime", "arm64"]], "also_in": ["b.py"], "timed": True}
-    }
+    rich |= {"claim": {"parts": {"onnxruntime": 2}, "holds": ["onnxruntime"], "also_in": ["b.py"], "timed": True}}
     chance, records = random.Random(0), [result("sound")]
     for number in range(1500):
         record = holder = json.loads(json.dumps(rich | {"case": f"case-{number}"}))

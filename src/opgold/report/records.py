@@ -235,7 +235,7 @@ def _mismatch(fields: dict[str, Any]) -> Mismatch:
 
 def _claim(claim: dict[str, Any]) -> dict[str, Any]:
     """A damaged one must fail here, where it costs only its line."""
-    names = [*claim.get("also_in", ()), *(name for part in claim.get("holds", ()) for name in (part[0], *part))]
+    names = [*claim.get("also_in", ()), *claim.get("holds", ())]
     if {*map(type, claim["parts"].values())} - {int} or {*map(type, names)} - {str}:
         raise TypeError("claim")
     return claim

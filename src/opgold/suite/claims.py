@@ -40,6 +40,11 @@ class _Part:
     fits: Callable[[Setting], bool] = lambda _: True
     also: tuple[str, ...] = ()  # runtimes that show the same, and can stand in
 
+    @property
+    def key(self) -> str:
+        """As records name it: the runtime, then a space and the setting if it needs one."""
+        return f"{self.runtime} {self.where}".strip()
+
     def takes(self, label: str) -> bool:
         return self.runtime in patterns_for(label) or label in self.also
 
@@ -48,7 +53,7 @@ class _Part:
 class _Plan:
     checks: dict[str, Check]
     parts: dict[str, list[_Part]]  # by the name of the case or check
-    counts: dict[str, int]  # by runtime
+    counts: dict[str, int]  # of the parts, by their key
     one_per_runtime: list[_Part]
     claim: Claim | None
 
@@ -70,7 +75,7 @@ def claim_field(
     held = [part for part in plan.parts.get(base, ()) if setting and part.takes(runtime_label) and part.fits(setting)]
     fields = {
         "parts": plan.counts,
-        "holds": [[part.runtime, part.where] if part.where else [part.runtime] for part in held],
+        "holds": [part.key for part in held],
         "timed": bool(setting and held and _needs_timing(check, setting)),
         "aside": not any(part.takes(runtime_label) for part in plan.one_per_runtime),
         "also_in": plan.claim and [*plan.claim.also_in],
@@ -138,7 +143,7 @@ def _plan(suite: Suite, checks: list[Check], claim: Claim | None) -> _Plan:
     counts: Counter[str] = Counter()
     for name, own in parts.items():
         for part in own:
-            counts[part.runtime] += by_name[name].variants
+            counts[part.key] += by_name[name].variants
     distinct = {(part.runtime, part.also): part for own in parts.values() for part in own}
     return _Plan(by_name, parts, dict(counts), [*distinct.values()], claim)
 
@@ -150,10 +155,11 @@ def _stated(claim: Claim, checks: dict[str, Check], suite: Suite) -> dict[str, l
     for name in claim.cases:
         if name not in checks:
             raise BadInput(f"claim= does not fit the suite. {unknown_name('case or check', name, checks)}")
+    where = ", ".join(filter(None, [" or ".join(claim.device), claim.requires.what if claim.requires else ""]))
     wanted, parts = [Runtime.parse(text).label for text in claim.runtime], {}
     for name in claim.cases or checks:
-        own = [_Part(runtime, fits=fits) for runtime in _runtimes(checks[name], suite)]
-        chosen = [_Part(label, fits=fits) for label in wanted if any(part.takes(label) for part in own)]
+        own = [_Part(runtime, where, fits) for runtime in _runtimes(checks[name], suite)]
+        chosen = [_Part(label, where, fits) for label in wanted if any(part.takes(label) for part in own)]
         if wanted and not chosen and claim.cases:
             raise BadInput(f"claim= names {name!r}, which never runs on {' or '.join(wanted)}. Add it to runtimes=.")
         parts[name] = chosen if wanted else own

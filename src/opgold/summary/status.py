@@ -60,8 +60,7 @@ def verdict_word(verdict: str) -> str:
 
 
 def status_of(results: Sequence[Evidence]) -> Status:
-    claimed = any(each.claim for each in results)
-    tested = _by_claims(results) if claimed else _without_claims(results)
+    tested = _by_claims(results) if any(each.claim for each in results) else _without_claims(results)
     own = {each.verdict for each in results if not (each.claim and each.claim.get("aside"))}
     verdicts = {each.verdict for each in tested.evidence}
     fixes = {each.fixed_in for each in tested.evidence if each.fixed_in}
@@ -80,15 +79,16 @@ def status_of(results: Sequence[Evidence]) -> Status:
     telling = failing or [each for each in tested.evidence if each.tracks_bug] or tested.evidence
     if telling and all(each.emulated for each in telling):
         remarks.append("under emulation only")
-    remarks += _outside(results) if claimed else []
+    remarks += _outside(results)
     return Status(word, remarks, fixes if word == "fixed" else set())
 
 
 def covers_its_runtime(results: Sequence[Evidence]) -> bool:
     """Whether results of one target have tested all that their claims ask of its runtime."""
     asked, shown = _parts(results)
-    own = patterns_for(results[0].runtime)
-    return all(shown[key] >= count for key, count in asked.items() if key[1] in own)
+    held = {key for each in results if each.claim for key in each.claim.get("holds", ())}
+    own = {*patterns_for(results[0].runtime), *held}  # not the parts that need another kind of device
+    return all(shown[file, key] >= count for (file, key), count in asked.items() if key in own)
 
 
 def _by_claims(results: Sequence[Evidence]) -> _Tested:
@@ -96,11 +96,12 @@ def _by_claims(results: Sequence[Evidence]) -> _Tested:
     holders = [each for each in results if each.claim and each.claim.get("holds")]
     lacking = [key for key, count in asked.items() if shown[key] < count]
     remarks = []
-    for runtime in sorted({runtime for _, runtime in lacking}):
-        counts = [(min(shown[key], count), count) for key, count in asked.items() if key[1] == runtime]
+    for key in sorted({key for _, key in lacking}):
+        counts = [(min(shown[part], count), count) for part, count in asked.items() if part[1] == key]
         done, of = map(sum, zip(*counts, strict=True))
-        where = "" if runtime == ANY_RUNTIME else f" on {runtime.removesuffix(':*')}"
-        remarks.append(f"claim{where}: {done:,} of {of:,} tested")
+        runtime, _, setting = key.partition(" ")
+        on = "" if runtime == ANY_RUNTIME else f" on {runtime.removesuffix(':*')}"
+        remarks.append(f"claim{on}{f' ({setting})' if setting else ''}: {done:,} of {of:,} tested")
     if lacking and (untimed := {each.case for each in holders if each.ran and not _shows(each)}):
         remarks.append(f"{len(untimed):,} ran, but without the timing that the claim is about")
     others = {(_file(each), name) for each in results if each.claim for name in each.claim.get("also_in", ())}
@@ -111,17 +112,17 @@ def _by_claims(results: Sequence[Evidence]) -> _Tested:
 
 
 def _parts(results: Sequence[Evidence]) -> tuple[dict[tuple[str, str], int], Counter[tuple[str, str]]]:
-    """By suite file and runtime: how many parts the claim has, and how many of them were shown."""
+    """By suite file and key: how many parts the claim has, and how many of them were shown."""
     asked: dict[tuple[str, str], int] = {}
     shown = set()
     for result in results:
         if claim := result.claim:
             file = _file(result)
-            for runtime, count in claim.get("parts", {}).items():
-                asked[file, runtime] = max(count, asked.get((file, runtime), 0))
+            for key, count in claim["parts"].items():
+                asked[file, key] = max(count, asked.get((file, key), 0))
             if "holds" in claim and _shows(result):
-                shown |= {(file, *part, result.case) for part in claim["holds"]}
-    return asked, Counter((file, runtime) for file, runtime, *_ in shown)
+                shown |= {(file, key, result.case) for key in claim["holds"]}
+    return asked, Counter((file, key) for file, key, _ in shown)
 
 
 def _shows(result: Evidence) -> bool:
@@ -142,9 +143,8 @@ def _without_claims(results: Sequence[Evidence]) -> _Tested:
 def _outside(results: Sequence[Evidence]) -> list[str]:
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for each in results:
-        claim = each.claim or {}
-        holds_no_part = each.verdict in ("known", "fixed") and not claim.get("holds")
-        if holds_no_part or (each.verdict in _RED and claim.get("aside")):
+        holds_no_part = each.claim and each.verdict in ("known", "fixed") and not each.claim.get("holds")
+        if holds_no_part or (each.claim and each.verdict in _RED and each.claim.get("aside")):
             found[each.runtime][each.verdict] += 1
     return [
         f"outside the claim, on {runtime}: {', '.join(f'{n:,} {verdict_word(word)}' for word, n in counts.items())}"

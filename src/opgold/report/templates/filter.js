@@ -64,7 +64,8 @@ function describe(filter, { positions, counts, inReach }) {
   if (!filter.show) return `${counted(positions.size, "result")}: ${tally(counts)}.`;
   const ran = Object.keys(inReach).some((verdict) => verdict !== "skipped"), choice = byId("show").selectedOptions[0].text;
   if (!ran && !positions.size) return `Nothing ran here, so nothing is known: ${tally(inReach)}.`;
-  return `${choice}: ${positions.size ? number(positions.size) : "none"} among ${tally(inReach)}.`;
+  const total = Object.values(inReach).reduce((sum, count) => sum + count);
+  return `${choice}: ${positions.size ? number(positions.size) : "none"} of ${counted(total, "result")} (${tally(inReach)}).`;
 }
 
 // Shows `text` in place of what the page was written with, or that again if there is none.
