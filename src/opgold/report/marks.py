@@ -1,5 +1,6 @@
 """The sign and the word for each result, so that nothing rests on colour."""
 
+from functools import cache
 from typing import NamedTuple
 
 from opgold.report.records import Record
@@ -23,7 +24,10 @@ def sign(verdict: str, emulated: bool = False) -> str:
 
 
 def mark(record: Record) -> Mark:
-    words = {"pass": "pass", "fixed": "fixed", "skipped": "not run", "known": f"known {record.outcome}"}
-    emulated = record.emulated and record.ran
-    word = words.get(record.verdict, record.outcome)
-    return Mark(record.verdict, sign(record.verdict, emulated), word, emulated, not record.observed)
+    return _mark(record.verdict, record.outcome, record.emulated and record.ran, record.observed)
+
+
+@cache
+def _mark(verdict: str, outcome: str, emulated: bool, observed: bool) -> Mark:
+    words = {"pass": "pass", "fixed": "fixed", "skipped": "not run", "known": f"known {outcome}"}
+    return Mark(verdict, sign(verdict, emulated), words.get(verdict, outcome), emulated, not observed)

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import marshal
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -196,7 +197,7 @@ def _record(line: str, file: str) -> Record:
         title=get("title", ""),
         fixed_in=get("fixed_in", ""),
         tracks_bug=get("tracks_bug", False),
-        claim=_claim(fields["claim"]) if "claim" in fields else None,
+        claim=_claim(marshal.dumps(fields["claim"], 0)) if "claim" in fields else None,
         emulated=get("emulated", False),
         observed=get("observed", True),
         predates=get("predates", False),
@@ -233,8 +234,10 @@ def _mismatch(fields: dict[str, Any]) -> Mismatch:
     return Mismatch.from_record({name: str(value) for name, value in fields.items()})
 
 
-def _claim(claim: dict[str, Any]) -> dict[str, Any]:
-    """A damaged one must fail here, where it costs only its line."""
+@lru_cache(maxsize=4096)
+def _claim(packed: bytes) -> dict[str, Any]:
+    """Packed so as to be a key: records share a few claims. A damaged one must fail here, costing only its line."""
+    claim: dict[str, Any] = marshal.loads(packed)
     names = [*claim.get("also_in", ()), *claim.get("holds", ())]
     if {*map(type, claim["parts"].values())} - {int} or {*map(type, names)} - {str}:
         raise TypeError("claim")
@@ -252,10 +255,11 @@ def _coverage_cell(tags: dict[str, Any], details: dict[str, Any], measures: dict
         return ""
     reported = tags.get("reported_s", [])
     fits = (
-        all(isinstance(tags.get(name, ""), str) for name in ("kernel", "reported_in"))
+        isinstance(tags.get("kernel", ""), str)
+        and isinstance(tags.get("reported_in", ""), str)
         and isinstance(tags.get("samples", 0), int)
         and isinstance(reported, list)
-        and all(isinstance(seconds, int | float | None) for seconds in reported)
+        and (not reported or all(isinstance(seconds, int | float | None) for seconds in reported))
         and isinstance(details.get("operators", {}), dict)
         and isinstance(tags.get("causes", {}), dict)
         and isinstance(measures.get("first_run_s", 0), int | float)

@@ -12,6 +12,9 @@ from opgold.suite.claims import ANY_RUNTIME, patterns_for
 STATUSES = ("error", "fails", "changed", "newly fixed", "reproduces", "partly run", "not run", "fixed", "passes")
 _RED = {"error": "error", "regressed": "fails", "changed": "changed"}
 
+_FileClaim = tuple[str, dict[str, Any]]
+_FileKey = tuple[str, str]
+
 
 class Evidence(Protocol):
     """A `Result`, or the report's lighter `Record`."""
@@ -85,15 +88,16 @@ def status_of(results: Sequence[Evidence]) -> Status:
 
 def covers_its_runtime(results: Sequence[Evidence]) -> bool:
     """Whether results of one target have tested all that their claims ask of its runtime."""
-    asked, shown = _parts(results)
-    held = {key for each in results if each.claim for key in each.claim.get("holds", ())}
+    claims = _claims(results)
+    asked, shown = _parts(claims, _holders(results))
+    held = {key for _, claim in claims for key in claim.get("holds", ())}
     own = {*patterns_for(results[0].runtime), *held}  # not the parts that need another kind of device
     return all(shown[file, key] >= count for (file, key), count in asked.items() if key in own)
 
 
 def _by_claims(results: Sequence[Evidence]) -> _Tested:
-    asked, shown = _parts(results)
-    holders = [each for each in results if each.claim and each.claim.get("holds")]
+    claims, holders = _claims(results), _holders(results)
+    asked, shown = _parts(claims, holders)
     lacking = [key for key, count in asked.items() if shown[key] < count]
     remarks = []
     for key in sorted({key for _, key in lacking}):
@@ -104,25 +108,31 @@ def _by_claims(results: Sequence[Evidence]) -> _Tested:
         remarks.append(f"claim{on}{f' ({setting})' if setting else ''}: {done:,} of {of:,} tested")
     if lacking and (untimed := {each.case for each in holders if each.ran and not _shows(each)}):
         remarks.append(f"{len(untimed):,} ran, but without the timing that the claim is about")
-    others = {(_file(each), name) for each in results if each.claim for name in each.claim.get("also_in", ())}
+    others = {(file, name) for file, claim in claims for name in claim.get("also_in", ())}
     absent = {posixpath.normpath(posixpath.join(posixpath.dirname(file), name)) for file, name in others}
     absent -= {file for file, _ in asked}
     remarks += [f"{file} did not run" for file in sorted(absent)]
     return _Tested([*filter(_shows, holders)], not (lacking or absent), remarks)
 
 
-def _parts(results: Sequence[Evidence]) -> tuple[dict[tuple[str, str], int], Counter[tuple[str, str]]]:
+def _claims(results: Sequence[Evidence]) -> list[_FileClaim]:
+    """The report's records share their claims, so there are few to go through."""
+    distinct = {(each.case.partition("::")[0], id(each.claim)): each.claim for each in results}
+    return [(file, claim) for (file, _), claim in distinct.items() if claim]
+
+
+def _holders(results: Sequence[Evidence]) -> list[Evidence]:
+    return [each for each in results if each.claim and each.claim.get("holds")]
+
+
+def _parts(claims: list[_FileClaim], holders: list[Evidence]) -> tuple[Counter[_FileKey], Counter[_FileKey]]:
     """By suite file and key: how many parts the claim has, and how many of them were shown."""
-    asked: dict[tuple[str, str], int] = {}
-    shown = set()
-    for result in results:
-        if claim := result.claim:
-            file = _file(result)
-            for key, count in claim["parts"].items():
-                asked[file, key] = max(count, asked.get((file, key), 0))
-            if "holds" in claim and _shows(result):
-                shown |= {(file, key, result.case) for key in claim["holds"]}
-    return asked, Counter((file, key) for file, key, _ in shown)
+    asked: Counter[_FileKey] = Counter()
+    for file, claim in claims:
+        for key, count in claim["parts"].items():
+            asked[file, key] = max(count, asked[file, key])
+    shown = {(each.case, key) for each in filter(_shows, holders) for key in (each.claim or {})["holds"]}
+    return asked, Counter((case.partition("::")[0], key) for case, key in shown)
 
 
 def _shows(result: Evidence) -> bool:
@@ -150,7 +160,3 @@ def _outside(results: Sequence[Evidence]) -> list[str]:
         f"outside the claim, on {runtime}: {', '.join(f'{n:,} {verdict_word(word)}' for word, n in counts.items())}"
         for runtime, counts in sorted(found.items())
     ]
-
-
-def _file(result: Evidence) -> str:
-    return result.case.partition("::")[0]
