@@ -8,6 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from opgold.api import Results, Session, check
+    from opgold.engine.results import Result
+    from opgold.errors import OpgoldError
     from opgold.formats.mil.text import Mil
     from opgold.formats.model_file import ModelFile
     from opgold.formats.onnx.text import Onnx
@@ -27,20 +30,28 @@ __all__ = [
     "Mil",
     "ModelFile",
     "Onnx",
+    "OpgoldError",
     "Placement",
     "Recorded",
     "Refusal",
     "Relative",
     "Releases",
     "Requires",
+    "Result",
+    "Results",
+    "Session",
     "Suite",
     "Tolerance",
+    "check",
     "integers",
     "load_results",
     "uniform",
 ]
 
 _HOMES = {
+    "api": ("Results", "Session", "check"),
+    "engine.results": ("Result",),
+    "errors": ("OpgoldError",),
     "formats.mil.text": ("Mil",),
     "formats.model_file": ("ModelFile",),
     "formats.onnx.text": ("Onnx",),

@@ -79,6 +79,12 @@ def write_atomically(path: Path, content: bytes | str) -> None:
                 draft.unlink()
 
 
+def shown(path: Path) -> str:
+    """A path as short as it can be from here."""
+    path, here = path.absolute(), Path.cwd()
+    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+
+
 def cache_folder(*parts: str) -> Path:
     """A folder, created if need be, in the user's cache or under OPGOLD_CACHE."""
     from platformdirs import user_cache_dir

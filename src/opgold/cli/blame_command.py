@@ -5,8 +5,8 @@ import typer
 from opgold.cli.model_options import with_model_options
 from opgold.cli.one_failure import OnePath, OneRuntime, Runs, confirmed, one_case
 from opgold.cli.options import OneDevice, Timeout
-from opgold.engine.core import DEFAULT_TIMEOUT
-from opgold.engine.user_models import UserOptions
+from opgold.engine.harness import DEFAULT_TIMEOUT
+from opgold.sources.user_models import UserOptions
 from opgold.triage.blame import blame, check_runtime
 from opgold.triage.suspect import DEFAULT_RUNS
 
@@ -21,9 +21,9 @@ def command(
     timeout: Timeout = DEFAULT_TIMEOUT,
 ) -> None:
     """Name the ONNX Runtime optimiser pass or rewrite rule that makes a case fail."""
-    subject, target = one_case(path, options, runtime, device)
+    test, target = one_case(path, options, runtime, device)
     check_runtime(target)
-    with confirmed(subject, target, None, runs, timeout) as (suspect, output):
+    with confirmed(test, target, None, runs, timeout, accusing=True) as (suspect, output):
         output.doing("Turning passes off")
         found = blame(suspect)
         output.say(found.summary)

@@ -7,20 +7,22 @@ from typing import Annotated
 
 import typer
 
+from opgold.api import Session
 from opgold.cli.model_options import with_model_options
-from opgold.cli.options import PATH_HELP, RUNTIME_HELP, OneDevice, Results, Timeout, above_zero
-from opgold.cli.output import Output, exit_status
-from opgold.engine.core import DEFAULT_TIMEOUT, Engine
-from opgold.engine.paths import find_subjects
+from opgold.cli.options import PATH_HELP, RUNTIME_HELP, ExpectationsPath, OneDevice, Results, Timeout, above_zero
+from opgold.cli.output import Output
+from opgold.engine.harness import DEFAULT_TIMEOUT
 from opgold.engine.results import Result
 from opgold.engine.selection import Selection
 from opgold.engine.timing import describe as describe_timing
-from opgold.engine.user_models import UserOptions
 from opgold.errors import BadInput
+from opgold.sources.paths import find_tests
+from opgold.sources.tests import Checking
+from opgold.sources.user_models import UserOptions
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.placement import describe as describe_placement
 from opgold.suite.target import Runtime, Target
-from opgold.triage.upgrade import Comparison, TimingRules, compare, pair_runtimes, pair_subjects
+from opgold.triage.upgrade import Comparison, TimingRules, compare, pair_runtimes, pair_tests
 
 
 @with_model_options
@@ -40,19 +42,21 @@ def command(
     threads: Annotated[int, typer.Option(min=0, help="Threads while timing; 0 lets the runtime choose.")] = 1,
     results: Results = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
+    expectations: ExpectationsPath = None,
 ) -> None:
     """Say what an upgrade breaks, fixes, slows down or speeds up."""
     sides = [baseline or runtime, candidate or runtime]
     selection = Selection([device], [text for text in sides if text])
     old, new = (Runtime.parse(text) if text else None for text in sides)
-    subjects = [
+    checking = Checking.NONE if time_only else Checking.ALL
+    tests = [
         [
-            replace(subject, time_only=True, further=()) if time_only else subject
-            for subject in find_subjects([text], options)
+            replace(test, checking=checking, further=() if time_only else test.further)
+            for test in find_tests([text], options).tests
         ]
         for text in ([path, other_path] if other_path else [path])
     ]
-    models = pair_subjects(*subjects) if other_path else [(subject, subject) for subject in subjects[0]]
+    models = pair_tests(*tests) if other_path else [(test, test) for test in tests[0]]
     runs = [
         ((first, Target(before, device)), (second, Target(after, device)))
         for first, second in models
@@ -61,25 +65,33 @@ def command(
     if not runs:
         raise BadInput("No case here runs on those runtimes. Suites name their runtimes; choose one of those.")
     changes: Counter[str] = Counter()
-    unchecked = lacking = False
-    with Output(results, total=2 * len(runs)) as output, Engine(timeout=timeout, notify=output.notify) as engine:
-        selection.reach(engine)
-        for before_run, after_run in runs:
-            output.doing(f"Comparing {after_run[0].id}")
-            comparison = compare(engine, before_run, after_run, TimingRules(slower_than, seconds, threads))
-            output.say(_lines(comparison))
-            changes[comparison.change] += 1
-            unchecked |= time_only and comparison.change == "not timed"  # so neither checked nor timed
+    unchecked: list[str] = []
+    lacking = False
+    with (
+        Output(results) as output,
+        Session(timeout=timeout, expectations=expectations, notify=output.notify) as session,
+    ):
+        selection.reach(session.engine)
+        output.begin("Comparing", 2 * len(runs))
+        for old_side, new_side in runs:
+            test = new_side[0]
+            output.doing(f"Comparing {test.id}")
+            comparison = compare(session.engine, old_side, new_side, TimingRules(slower_than, seconds, threads))
             both = (comparison.baseline, comparison.candidate)
-            if comparison.change == "not compared" and after_run[0].suite is None:
-                unchecked = True
-                lacking |= any(each.outcome == Outcome.UNAVAILABLE and each.stage == "load" for each in both)
             for result in both:
                 output.add(result)
-    output.say(", ".join(f"{count} {change}" for change, count in changes.most_common()))
+            output.say(_lines(comparison))
+            changes[comparison.change] += 1
+            if comparison.change == "not compared" and not test.may_skip:
+                unchecked.append(f"{test.id} was not compared.")
+                lacking |= any(each.outcome == Outcome.UNAVAILABLE and each.stage == "load" for each in both)
+            elif time_only and comparison.change == "not timed":
+                unchecked.append(f"{test.id} was neither checked nor timed.")
+        output.say(", ".join(f"{count} {change}" for change, count in changes.most_common()))
+        output.fail(["Nothing was compared."] if set(changes) == {"not compared"} else unchecked)
     # That the baseline fails is no reason to hold back the upgrade, unless it could not be tried at all.
     judged = output.results[1::2] + [result for result in output.results[::2] if result.verdict == Verdict.ERROR]
-    raise typer.Exit(exit_status(judged, lacking=lacking, incomplete=unchecked or set(changes) == {"not compared"}))
+    raise typer.Exit(output.exit_status(judged, lacking=lacking))
 
 
 def _lines(comparison: Comparison) -> str:

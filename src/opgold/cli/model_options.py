@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from opgold.engine.user_models import UserOptions
 from opgold.errors import BadInput
 from opgold.formats.generated_inputs import Sizes
 from opgold.formats.limits import Limits
+from opgold.sources.user_models import UserOptions
 from opgold.suite.case import Tolerance
 
 _SIZE = "[0-9]{1,18}"

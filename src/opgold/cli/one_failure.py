@@ -11,14 +11,13 @@ import typer
 from opgold.cli.options import RUNTIME_HELP
 from opgold.cli.output import Output
 from opgold.engine.core import Engine
-from opgold.engine.paths import find_subjects
-from opgold.engine.subjects import Subject
-from opgold.engine.user_models import UserOptions
 from opgold.errors import BadInput
+from opgold.sources.paths import find_tests
+from opgold.sources.tests import Test
+from opgold.sources.user_models import UserOptions
 from opgold.suite.placement import Placement
 from opgold.suite.target import Runtime, Target
-from opgold.triage.failure import told
-from opgold.triage.suspect import NotReproduced, Suspect, confirm, with_oracle_at_hand
+from opgold.triage.suspect import NotReproduced, Suspect, accuse, confirm, told
 
 OnePath = Annotated[str, typer.Argument(metavar="PATH", help="A model file, a test-data folder, or FILE::CASE.")]
 OneRuntime = Annotated[str | None, typer.Option("--runtime", help=f"Where it fails: {RUNTIME_HELP}")]
@@ -31,19 +30,19 @@ Runs = Annotated[int, typer.Option("--runs", min=1, help="How many runs in a row
 
 def one_case(
     path: str, options: UserOptions, runtime: str | None, device: str, takes: str | None = None
-) -> tuple[Subject, Target]:
+) -> tuple[Test, Target]:
     requested = [Runtime.parse(runtime)] if runtime else []
-    subject, *others = find_subjects([path], options)
+    test, *others = find_tests([path], options).tests
     if others:
-        raise BadInput(f"{path} holds {len(others) + 1} cases. Name one, such as {subject.id}.")
-    runtimes = subject.runtimes(requested)
+        raise BadInput(f"{path} holds {len(others) + 1} cases. Name one, such as {test.id}.")
+    runtimes = test.runtimes(requested)
     runtimes = [each for each in runtimes if each.label in {asked.label for asked in requested}] or runtimes
     if len(runtimes) != 1:
-        choices = ", ".join(each.label for each in runtimes or subject.runtimes([]))
-        raise BadInput(f"{subject.id} runs on {choices}. Choose one with --runtime.")
+        choices = ", ".join(each.label for each in runtimes or test.runtimes([]))
+        raise BadInput(f"{test.id} runs on {choices}. Choose one with --runtime.")
     if takes:
-        subject = replace(subject, case=replace(subject.case, placement=[Placement(takes=takes)]))
-    return subject, Target(runtimes[0], device)
+        test = replace(test, case=replace(test.case, placement=[Placement(takes=takes)]))
+    return test, Target(runtimes[0], device)
 
 
 def good_target(good: str | None, good_device: str | None, bad: Target) -> Target | None:
@@ -54,18 +53,19 @@ def good_target(good: str | None, good_device: str | None, bad: Target) -> Targe
 
 @contextmanager
 def confirmed(
-    subject: Subject, target: Target, good: Target | None, runs: int, timeout: float
+    test: Test, target: Target, good: Target | None, runs: int, timeout: float, *, accusing: bool
 ) -> Iterator[tuple[Suspect, Output]]:
-    """A case that turns out not to fail, now or later, ends the command with status 1."""
-    # A suite's case is taken as a user's model: the oracle is asked afresh, within bounds, and may lack an operator.
-    subject = replace(subject, suite=None, store=None)
+    """A case that turns out not to fail, now or later, ends the command with status 1.
+
+    So does one that the runtime cannot help, if the command is `accusing` it.
+    """
     with Output(doing="Confirming the failure") as output, Engine(timeout=timeout, notify=output.notify) as engine:
         try:
-            suspect = confirm(engine, with_oracle_at_hand(subject, engine), target, good, runs)
-            output.say(
-                f"{subject.id} fails on {suspect.attempt.result.target} in {suspect.runs} of {suspect.runs} runs."
-            )
-            output.say(f"    {told(suspect.attempt.result)}")
+            suspect = confirm(engine, test, target, good, runs)
+            if accusing:
+                accuse(suspect)
+            output.say(f"{test.id} fails on {suspect.run.where} in {suspect.runs} of {suspect.runs} runs.")
+            output.say(f"    {told(suspect.run)}")
             yield suspect, output
         except NotReproduced as reason:
             output.say(str(reason))

@@ -22,3 +22,7 @@ Devices = Annotated[list[str] | None, typer.Option("--device", help="Where to ru
 OneDevice = Annotated[str, typer.Option("--device", help="Where to run.")]
 Results = Annotated[Path | None, typer.Option("--results", metavar="FILE", help="Write the results as JSON Lines.")]
 Timeout = Annotated[float, typer.Option(callback=above_zero, help="Seconds for each stage of a case.")]
+ExpectationsPath = Annotated[
+    Path | None,
+    typer.Option("--expectations", metavar="FILE", help="Your own known failures, which overrule those of the suites."),
+]

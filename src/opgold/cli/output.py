@@ -3,8 +3,9 @@
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -18,10 +19,12 @@ _QUIET_SECONDS = 15.0  # in a log, where there is no bar, say this often that wo
 class Output:
     """Use as a context manager. Several threads may call it."""
 
-    def __init__(self, results_path: Path | None = None, *, total: int | None = None, doing: str = "Running") -> None:
+    def __init__(self, results_path: Path | None = None, *, doing: str = "Running") -> None:
         self.results: list[Result] = []
-        self._path, self._total, self._doing, self._done = results_path, total, doing, 0
+        self._path, self._doing, self._done = results_path, doing, 0
+        self._total: int | None = None
         self._file: ResultsFile | None = None
+        self._faults: list[str] = []
         self._lock, self._resources, self._finished = threading.RLock(), ExitStack(), threading.Event()
         self._last_word = time.monotonic()
         self._bar = None
@@ -34,12 +37,12 @@ class Output:
             self._bar = Progress(
                 *columns, TimeElapsedColumn(), console=console, transient=True, redirect_stdout=sys.stdout.isatty()
             )
-            self._task = self._bar.add_task(doing, total=total)
+            self._task = self._bar.add_task(doing, total=None)
 
     def __enter__(self) -> Self:
         if self._path:
             self._file = ResultsFile(self._path)
-            self._resources.callback(self._file.close)
+            self._resources.callback(self._file.close, self._faults)
         if self._bar:
             self._resources.enter_context(self._bar)
         else:
@@ -47,8 +50,28 @@ class Output:
             self._resources.callback(self._finished.set)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind and self._done < (self._total or 0):
+            self._faults.append("The run was interrupted.")
         self._resources.close()
+
+    def begin(self, doing: str, total: int) -> None:
+        """No usage error can come now, so earlier results may go."""
+        self.doing(doing, total)
+        if self._file:
+            self._file.begin(total)
+
+    def fail(self, faults: Iterable[str]) -> None:
+        """Say what is wrong with the run as a whole, and keep that with its results."""
+        for fault in faults:
+            self.say(fault)
+            self._faults.append(fault)
+
+    def exit_status(self, results: Sequence[Result], *, lacking: bool = False) -> int:
+        """`lacking`: something that was asked for cannot be had."""
+        if lacking or any(result.bad_input for result in results):
+            return 2
+        return 1 if self._faults or not all(result.verdict.green for result in results) else 0
 
     def say(self, text: str) -> None:
         with self._lock:
@@ -68,10 +91,8 @@ class Output:
     def add(self, result: Result) -> None:
         with self._lock:
             if self._file:
-                self._file.begin(self._total)
                 self._file.write(result.record())
-            result.outputs, result.log = {}, ""
-            self.results.append(result)
+            self.results.append(replace(result, outputs={}, log=""))
             self._done += 1
             if self._bar:
                 self._bar.advance(self._task)
@@ -80,10 +101,3 @@ class Output:
         while not self._finished.wait(1.0):
             if time.monotonic() - self._last_word > _QUIET_SECONDS:
                 self.notify(self._doing + (f" ({self._done} of {self._total} done)" if self._total else ""))
-
-
-def exit_status(results: Sequence[Result], *, lacking: bool = False, incomplete: bool = False) -> int:
-    """`lacking`: something that was asked for cannot be had. `incomplete`: something was left unchecked."""
-    if lacking or any(result.bad_input for result in results):
-        return 2
-    return 1 if incomplete or not all(result.verdict.green for result in results) else 0

@@ -21,13 +21,13 @@ from opgold.cli.one_failure import (
     one_case,
 )
 from opgold.cli.options import OneDevice, Timeout, above_zero
-from opgold.engine.core import DEFAULT_TIMEOUT
-from opgold.engine.user_models import UserOptions
-from opgold.triage.failure import told
+from opgold.engine.core import Engine
+from opgold.engine.harness import DEFAULT_TIMEOUT
+from opgold.sources.user_models import UserOptions
 from opgold.triage.folders import fresh_folder, holds_all_of, write_model, write_test_data
 from opgold.triage.reduce.reducer import DEFAULT_TIME_LIMIT, Reduction, reduce
 from opgold.triage.reduce.trial import Trial
-from opgold.triage.suspect import DEFAULT_RUNS
+from opgold.triage.suspect import DEFAULT_RUNS, told
 
 
 @with_model_options
@@ -47,15 +47,15 @@ def command(
     timeout: Timeout = DEFAULT_TIMEOUT,
 ) -> None:
     """Shrink a failing ONNX model to the few nodes and small tensors that fail in the same way."""
-    subject, target = one_case(path, options, runtime, device, takes)
+    test, target = one_case(path, options, runtime, device, takes)
     control = good_target(good, good_device, target)
-    with fresh_folder(out), confirmed(subject, target, control, runs, timeout) as (suspect, output):
+    with fresh_folder(out), confirmed(test, target, control, runs, timeout, accusing=False) as (suspect, output):
 
         def progress(trial: Trial) -> None:
             output.doing(f"Down to {trial.best.specimen.size}")
 
         reduction = reduce(suspect, time_limit, progress)
-        written = _write(reduction, out)
+        written = _write(reduction, out, suspect.engine)
         for line in _lines(reduction):
             output.say(line)
         if written is None:
@@ -67,17 +67,17 @@ def command(
         )
 
 
-def _write(reduction: Reduction, out: Path) -> Path | None:
+def _write(reduction: Reduction, out: Path, engine: Engine) -> Path | None:
     """Returns the PATH that shows the failure, unless that takes a suite file and none could be made."""
-    specimen, attempt = reduction.finding.specimen, reduction.finding.attempt
+    specimen, run = reduction.finding.specimen, reduction.finding.run
     write_model(out, specimen.model)
     write_test_data(out, specimen.inputs, reduction.golden)
-    if holds_all_of(attempt.subject.case):
+    if holds_all_of(run.test.case):
         return out
     # Imported here, as Jinja would add to the start-up of every reduction.
     from opgold.triage.repro.suite_file import write_suite_file
 
-    return write_suite_file(out, attempt, reduction.golden)
+    return write_suite_file(out, engine, run, reduction.golden)
 
 
 def _lines(reduction: Reduction) -> list[str]:
@@ -90,6 +90,6 @@ def _lines(reduction: Reduction) -> list[str]:
         f"to   {specimen.size} (models tried: {reduction.attempts})",
         "    operators: " + ", ".join(name if count == 1 else f"{count} {name}" for name, count in operators),
         "    inputs: " + (", ".join(inputs) or "none"),
-        f"    {told(reduction.finding.attempt.result)}",
+        f"    {told(reduction.finding.run)}",
         *reduction.notes,
     ]

@@ -18,8 +18,8 @@ from opgold.cli.one_failure import (
     one_case,
 )
 from opgold.cli.options import OneDevice, Timeout
-from opgold.engine.core import DEFAULT_TIMEOUT
-from opgold.engine.user_models import UserOptions
+from opgold.engine.harness import DEFAULT_TIMEOUT
+from opgold.sources.user_models import UserOptions
 from opgold.suite.case import Suite
 from opgold.triage.folders import fresh_folder
 from opgold.triage.repro.bundle import write_bundle
@@ -43,13 +43,13 @@ def command(
     timeout: Timeout = DEFAULT_TIMEOUT,
 ) -> None:
     """Write a folder for an upstream issue: the model, a standalone script, a draft of the report and a suite file."""
-    subject, target = one_case(path, options, runtime, device, takes)
+    test, target = one_case(path, options, runtime, device, takes)
     control = good_target(good, good_device, target)
-    tracked = Suite(issue=issue) if issue else subject.suite  # which checks the URL
-    with fresh_folder(out), confirmed(subject, target, control, runs, timeout) as (suspect, output):
+    tracked = Suite(issue=issue) if issue else test.suite  # which checks the URL
+    with fresh_folder(out), confirmed(test, target, control, runs, timeout, accusing=True) as (suspect, output):
         output.doing("Writing the report")
         chosen = choose_releases(target.runtime, releases, output.notify) if releases else []
-        bundle = write_bundle(suspect, out, chosen, tracked.issue if tracked else None, output.notify)
+        bundle = write_bundle(suspect, out, chosen, tracked.issue)
         for line in (*bundle.findings, *bundle.shortfalls):
             output.say(line)
         output.say(f"Wrote {out}: {', '.join(sorted(entry.name for entry in out.iterdir()))}")

@@ -6,14 +6,15 @@ from typing import Annotated
 import typer
 
 from opgold import summary
+from opgold.api import Session
 from opgold.cli.model_options import with_model_options
-from opgold.cli.options import Devices, Paths, Results, Timeout
-from opgold.cli.output import Output, exit_status
-from opgold.engine.core import DEFAULT_TIMEOUT, Engine
-from opgold.engine.paths import find_subjects
+from opgold.cli.options import Devices, ExpectationsPath, Paths, Results, Timeout
+from opgold.cli.output import Output
+from opgold.engine.harness import DEFAULT_TIMEOUT
 from opgold.engine.selection import Selection
-from opgold.engine.user_models import UserOptions
 from opgold.errors import BadInput
+from opgold.sources.paths import find_tests
+from opgold.sources.user_models import UserOptions
 from opgold.suite.outcomes import Verdict
 from opgold.suite.target import Runtime, Target
 from opgold.triage import strips
@@ -30,14 +31,18 @@ def command(
     results: Results = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Releases at a time (default: one a core).")] = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
+    expectations: ExpectationsPath = None,
 ) -> None:
     """Run every case on every release in a range, and show in which of them it fails."""
     selection = Selection(devices or ())
-    subjects = find_subjects(paths, options)
-    with Output(results, doing="Listing releases") as output:
-        with Engine(notify=output.notify) as engine:
-            selection.reach(engine)
-        sweep = Sweep(subjects, timeout=timeout, notify=output.notify)
+    tests = find_tests(paths, options).tests
+    with (
+        Output(results, doing="Listing releases") as output,
+        Session(timeout=timeout, expectations=expectations, notify=output.notify) as session,
+    ):
+        selection.reach(session.engine)
+        session.engine.disconnect()  # each release connects for itself
+        sweep = Sweep(tests, session.engine)
         targets = []
         for runtime in map(Runtime.parse, runtimes):
             if runtime.python or (runtime.version and releases):
@@ -50,19 +55,20 @@ def command(
                 )
             chosen = choose_releases(runtime, runtime.version or releases, sweep.lack)
             targets += [Target(at_release(runtime, each), device) for device in selection.devices for each in chosen]
-        output.doing(f"Sweeping {len(targets)} releases", total=sum(len(sweep.pairs(target)) for target in targets))
+        output.begin(f"Sweeping {len(targets)} releases", sum(len(sweep.pairs(target)) for target in targets))
         points = sweep.run(targets, jobs, output.add)
-    groups = strips.by_case(points)
-    for group in groups:
-        output.say("\n".join(_lines(group, sweep)))
-    if "," in (releases or ""):
-        swept = ", ".join(map(str, sorted({point.release for point in points})))
-        output.say(f"The strips speak only of {swept}, not of the releases between them.")
-    idle = Selection(devices or (), [text.partition("==")[0] for text in runtimes]).idle(output.results)
-    for line in (*sweep.lacking, f"{len(targets)} releases: {summary.tally(output.results)}", *idle):
-        output.say(line)
-    unchecked = any(not group[0].subject.suite and not any(point.result.ran for point in group) for group in groups)
-    raise typer.Exit(exit_status(output.results, lacking=bool(sweep.lacking), incomplete=unchecked or bool(idle)))
+        groups = strips.by_case(points)
+        for group in groups:
+            output.say("\n".join(_lines(group, sweep)))
+        if "," in (releases or ""):
+            swept = ", ".join(map(str, sorted({point.release for point in points})))
+            output.say(f"The strips speak only of {swept}, not of the releases between them.")
+        output.fail(sweep.lacking)
+        output.say(f"{len(targets)} releases: {summary.tally(output.results)}")
+        idle = Selection(devices or (), [text.partition("==")[0] for text in runtimes]).idle(output.results)
+        unchecked = [each[0].test for each in groups if not any(point.result.ran for point in each)]
+        output.fail(idle or [f"{test.id} was checked on no release." for test in unchecked if not test.may_skip])
+    raise typer.Exit(output.exit_status(output.results, lacking=bool(sweep.lacking)))
 
 
 def _lines(points: list[Point], sweep: Sweep) -> list[str]:
@@ -74,6 +80,6 @@ def _lines(points: list[Point], sweep: Sweep) -> list[str]:
     lines += [f"    on {count} releases: {message}" for message, count in reasons.most_common(3)]
     if edits := strips.corrections(points):
         lines += ["    The suite's known failures disagree. Correct them:", *(f"    {edit}" for edit in edits)]
-    elif failed := next((each.result for each in points if each.result.verdict == Verdict.REGRESSED), None):
-        lines.append(f"    {failed.version}: {failed.stage}: {failed.message}")
+    elif failed := next((each.result for each in points if each.result.ran and not each.result.verdict.green), None):
+        lines.append(f"    {failed.version}: {failed.stage}: {failed.message or 'it no longer fails'}")
     return lines

@@ -6,10 +6,10 @@ from pathlib import Path
 import onnx
 
 from opgold.conformance.cache import NodeCase, node_cases, unpack
-from opgold.engine.subjects import Material
-from opgold.engine.suite_files import CONFORMANCE
 from opgold.errors import Unavailable
 from opgold.golden.reference import Golden
+from opgold.sources.suite_files import CONFORMANCE
+from opgold.sources.tests import TestData
 from opgold.suite.case import Case, Suite, Tolerance
 from opgold.suite.expectations import Expectations
 from opgold.worker.job import Artifact, Tensors
@@ -26,12 +26,12 @@ class _Generated:
     def build(self, inputs: Tensors) -> Artifact:
         return Artifact("onnx", unpack(self.case.content)[0])
 
-    def material(self, engine: object) -> Material:
+    def read(self) -> TestData:
         if self.case.random:
             raise Unavailable("ONNX expects one draw of numpy's random numbers, which no runtime has to repeat.")
         model, inputs, outputs = unpack(self.case.content)
         made_by = ("onnx.reference", onnx.__version__) if self.case.by_reference else None
-        return Material(Artifact("onnx", model), inputs, Golden(outputs, f"onnx {onnx.__version__} test case", made_by))
+        return TestData(Artifact("onnx", model), inputs, Golden(outputs, f"onnx {onnx.__version__} test case", made_by))
 
 
 suite = Suite(

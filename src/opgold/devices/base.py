@@ -59,10 +59,10 @@ class Executor(ABC):
 
     @abstractmethod
     def run(self, jobs: Sequence[Job]) -> Iterator[Report]:
-        """One report for each job, in order. A crash or a hang costs one job; `DeviceLost` ends the rest."""
+        """One report for each job, in order. A crash or a hang costs one job; `DeviceLost` ends the rest.
 
-    def start(self, job: Job) -> None:  # noqa: B027
-        """Begin a job that `run` will be asked for next, so that the runtime works while the host does."""
+        It may begin before the first report is asked for. Read them all before any other call.
+        """
 
     @abstractmethod
     def time(self, slots: Sequence[Slot]) -> list[float]:

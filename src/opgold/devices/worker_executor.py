@@ -6,18 +6,17 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from opgold.devices import environments
 from opgold.devices.base import Build, Executor, Notify, Slot, TimingFailed
 from opgold.devices.process import WorkerProcess
+from opgold.devices.supervisor import START_TIMEOUT, Supervisor
 from opgold.errors import OpgoldError, Unavailable
 from opgold.suite.target import DEFAULT_RUNTIME, Runtime
 from opgold.worker.job import Job, Report
-
-_START_TIMEOUT = 180.0
-
 
 _SPARES: dict[Runtime, WorkerProcess] = {}
 
@@ -43,38 +42,30 @@ class WorkerExecutor(Executor):
     def __init__(self, runtime: Runtime, notify: Notify) -> None:
         self.runtime, self._notify = runtime, notify
         self._python: list[str] = []
-        self._process: WorkerProcess | None = None
-        self._build: Build | None = None
-        self._startup_log = ""
-        self._started: Job | None = None
-        self._early: tuple[Job, Report] | None = None
+        self._worker = Supervisor(
+            str(runtime),
+            self._launch,
+            cure=lambda: environments.cure_for(runtime),
+            confirm=lambda version: environments.confirm_release(runtime, version),
+        )
         self._loaded: list[Job] = []
         self._resources = ExitStack()
 
     def build(self) -> Build:
-        if self._build is None:
-            self._worker()
-        assert self._build
-        return self._build
+        if self._worker.build is None:
+            self._worker.ready()
+        assert self._worker.build
+        return self._worker.build
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Report]:
-        for job in jobs:
-            self._await_started()
-            early, self._early = self._early, None
-            if early and early[0] is job:
-                yield early[1]
-            else:
-                self._early = early
-                yield self._ask({"do": "run", "job": job}, job.timeout)
-
-    def start(self, job: Job) -> None:
-        self._worker().send({"do": "run", "job": job})
-        self._started = job
+        """The first job is sent at once, so the runtime works even before its report is asked for."""
+        first, *rest = jobs
+        return chain(self._sent(first), (report for job in rest for report in self._sent(job)))
 
     def time(self, slots: Sequence[Slot]) -> list[float]:
         seconds = []
         for slot in slots:
-            self._worker()
+            self._worker.ready()
             if slot.job not in self._loaded:
                 self._timed({"do": "warm", "key": len(self._loaded), "job": slot.job}, slot.job)
                 self._loaded.append(slot.job)
@@ -83,16 +74,17 @@ class WorkerExecutor(Executor):
         return seconds
 
     def call(self, action: str, arguments: Mapping[str, Any], timeout: float) -> Report:
-        return self._ask({"do": "call", "action": action, "arguments": dict(arguments)}, timeout)
+        request = {"do": "call", "action": action, "arguments": dict(arguments)}
+        return replace(self._worker.ready().request(request, timeout), startup_log=self._worker.startup_log)
 
     def unload(self) -> None:
-        if self._loaded and self._process and self._process.alive:
-            self._process.request({"do": "unload"}, _START_TIMEOUT)
+        if self._loaded and self._worker.alive:
+            self._worker.ready().request({"do": "unload"}, START_TIMEOUT)
         self._loaded.clear()
 
     def restart(self) -> None:
-        self._worker().close()
-        self._worker()
+        self._worker.close()
+        self._worker.ready()
 
     def interpreter(self) -> list[str]:
         """The command that starts the Python which has this release."""
@@ -100,57 +92,31 @@ class WorkerExecutor(Executor):
         return self._python
 
     def interrupt(self) -> None:
-        if self._process:
-            self._process.interrupt()
+        self._worker.interrupt()
 
     def close(self) -> None:
-        self._started = self._early = None
-        if self._process:
-            self._process.close()
+        self._worker.close()
         self._resources.close()
         self._python = []
 
-    def _await_started(self) -> None:
-        """A worker does one thing at a time, so a job that was started early is finished before all else."""
-        job, self._started = self._started, None
-        if job and self._process:
-            self._early = job, replace(self._process.report(job.timeout), startup_log=self._startup_log)
+    def _sent(self, job: Job) -> Iterator[Report]:
+        process = self._worker.ready()
+        process.send({"do": "run", "job": job})
 
-    def _ask(self, request: Mapping[str, Any], timeout: float) -> Report:
-        report = self._worker().request(request, timeout)
-        report.startup_log = self._startup_log
-        return report
+        def awaited() -> Iterator[Report]:
+            yield replace(process.report(job.timeout), startup_log=self._worker.startup_log)
+
+        return awaited()
 
     def _timed(self, request: Mapping[str, Any], job: Job) -> Report:
-        report = self._worker().request(request, job.timeout, stage="time")
+        report = self._worker.ready().request(request, job.timeout, stage="time")
         if report.status != "ok":
             raise TimingFailed(report, job)
         return report
 
-    def _worker(self) -> WorkerProcess:
-        self._await_started()
-        if self._process and self._process.alive:
-            return self._process
-        if self._process:
-            self._process.close()
+    def _launch(self) -> WorkerProcess:
         self._loaded.clear()
-        runtime = self.runtime
-        self._process = _SPARES.pop(runtime, None) or _new_worker(self.interpreter(), runtime)
-        greeting = self._process.report(_START_TIMEOUT)
-        if greeting.status != "ok":
-            self._process.close()
-            if greeting.status == "unavailable":
-                raise Unavailable(greeting.message)
-            last_words = "" if greeting.signal is None else " " + greeting.log.strip().rpartition("\n")[2]
-            cure = environments.cure_for(runtime)
-            raise OpgoldError(f"{runtime} could not be started: {greeting.message}.{last_words} {cure}")
-        try:
-            environments.confirm_release(runtime, greeting.details["version"])
-        except Unavailable:
-            self._process.close()
-            raise
-        self._build, self._startup_log = Build(**greeting.details), greeting.log
-        return self._process
+        return _SPARES.pop(self.runtime, None) or _new_worker(self.interpreter(), self.runtime)
 
     def _find_interpreter(self) -> list[str]:
         runtime = self.runtime

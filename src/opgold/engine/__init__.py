@@ -1,1 +1,1 @@
-"""Takes a case and a target to a result. pytest and every command are thin callers of `core.Engine`."""
+"""Takes a test and a target to a result: `execute` runs it, `judge` gives the verdict, `schedule` looks ahead."""

@@ -1,100 +1,121 @@
-"""Holds a right result to its case's timing budgets."""
+"""Holds a right run to its case's timing budgets."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from opgold.engine.attempt import Attempt
+from opgold.engine import goldens
+from opgold.engine.harness import Harness
+from opgold.engine.run import Failed, Run
 from opgold.engine.timing import Measurement, Side, SideFailed, describe, measure
 from opgold.errors import OpgoldError, Unavailable
 from opgold.golden.recorded_times import RecordedTimes
+from opgold.sources.tests import Test
 from opgold.suite.budgets import Absolute, Budget, Recorded, Relative
-from opgold.suite.outcomes import Outcome
+from opgold.suite.outcomes import Observation, Outcome
 from opgold.suite.target import Runtime, Target, applies
 
+Execute = Callable[[Test, Target], Run]
+
 _RECORDING_SECONDS = 2.0
+_RECORD = "Run pytest with --opgold-record-budgets"
 
 
 class NotTimed(Exception):
     """The budget says nothing about this target."""
 
-
-def apply_budgets(attempt: Attempt) -> None:
-    result = attempt.result
-    for budget in attempt.subject.case.budgets:
-        if not applies(budget.on, budget.requires, attempt.station.setting):
-            continue
-        try:
-            measurement, against, limit = _measure(attempt, budget)
-        except NotTimed as reason:
-            result.timing.append({"conclusion": "not timed", "reason": str(reason)})
-            continue
-        except SideFailed as failure:
-            if failure.side.job is not attempt.job:
-                raise OpgoldError(f"What it is timed against failed: {failure}") from failure
-            attempt.end_with(failure.report)
-            return
-        result.timing.append(measurement.record(against, limit))
-        result.samples, result.stage = measurement.times, "time"
-    if slow := [describe(entry) for entry in result.timing if entry["conclusion"] == "slow"]:
-        attempt.end(Outcome.SLOW, "time", "; ".join(slow))
+    def record(self) -> dict[str, Any]:
+        return {"conclusion": "not timed", "reason": str(self)}
 
 
-def side_of(attempt: Attempt) -> Side:
-    """What to time for an attempt that ran. Raises `NotTimed` if its times would mean nothing."""
-    assert attempt.job
-    if attempt.station.emulated:
-        raise NotTimed(f"{attempt.result.target} is not the real thing")
-    if attempt.target.runtime.spec.runs_on:
-        raise NotTimed(f"{attempt.result.runtime} is a converter")
-    return Side(attempt.station.executor, attempt.job)
+def hold(run: Run, harness: Harness, execute: Execute) -> Run:
+    """`execute` runs the other side of a relative budget."""
+    for budget in run.test.case.budgets:
+        if applies(budget.on, budget.requires, run.setting):
+            try:
+                run = with_time(run, *_measure(run, budget, harness, execute))
+            except NotTimed as reason:
+                run = replace(run, timing=(*run.timing, reason.record()))
+    return run
 
 
-def _measure(attempt: Attempt, budget: Budget) -> tuple[Measurement, str, float | None]:
-    side, hardware = side_of(attempt), attempt.station.setting.hardware
-    baseline: Side | float
+def with_time(run: Run, measurement: Measurement, against: str, limit: float | None) -> Run:
+    timing = (*run.timing, measurement.record(against, limit))
+    seen = replace(run.seen, stage="time") if run.ok else run.seen
+    if slow := [describe(entry) for entry in timing if entry["conclusion"] == "slow"]:
+        seen = Observation(Outcome.SLOW, "time", "; ".join(slow))
+    return replace(run, seen=seen, timing=timing, samples=tuple(measurement.times))
+
+
+def time_run(
+    run: Run, baseline: Run | float, limits: list[float], seconds: float | None, harness: Harness, threads: int = 1
+) -> Measurement:
+    """Against another run, or a number of seconds. Raises `NotTimed` if the times would mean nothing."""
+    side, other = _side(run), _side(baseline) if isinstance(baseline, Run) else baseline
+    harness.schedule.settle()
+    try:
+        return measure(side, other, limits, seconds, threads=threads)
+    except SideFailed as failure:
+        if failure.side is side:
+            raise Failed(failure.report) from failure
+        raise OpgoldError(f"What it is timed against failed: {failure}") from failure
+
+
+def _side(run: Run) -> Side:
+    assert run.connection
+    assert run.job
+    if run.connection.emulated:
+        raise NotTimed(f"{run.where} is not the real thing")
+    if run.target.runtime.spec.runs_on:
+        raise NotTimed(f"{run.target.runtime.label} is a converter")
+    return Side(run.connection.executor, run.job)
+
+
+def _measure(run: Run, budget: Budget, harness: Harness, execute: Execute) -> tuple[Measurement, str, float | None]:
+    _side(run)
+    baseline: Run | float
     if isinstance(budget, Relative):
-        (baseline, against), limit = _baseline(attempt, budget), budget.at_most
+        (baseline, against), limit = _baseline(run, budget, execute), budget.at_most
     elif isinstance(budget, Absolute):
-        if budget.hardware != hardware:
-            raise NotTimed(f"the budget is for {budget.hardware}, and this is {hardware}")
+        if budget.hardware != run.setting.hardware:
+            raise NotTimed(f"the budget is for {budget.hardware}, and this is {run.setting.hardware}")
         baseline, against, limit = budget.ms / 1000, f"{budget.ms:g} ms", 1.0
     else:
         assert isinstance(budget, Recorded)
-        ms = _recorded(attempt, side)["ms"]
+        ms = _recorded(run, harness)["ms"]
         baseline, against, limit = ms / 1000, f"the recorded {ms:g} ms", budget.at_most
-    return measure(side, baseline, [limit or 1.0], budget.seconds), against, limit
+    return time_run(run, baseline, [limit or 1.0], budget.seconds, harness), against, limit
 
 
-def _baseline(attempt: Attempt, budget: Relative) -> tuple[Side, str]:
+def _baseline(run: Run, budget: Relative, execute: Execute) -> tuple[Run, str]:
     """The other side has to be right as well: a fast wrong answer is no yardstick."""
-    subject, own = attempt.subject.sibling(budget.case) if budget.case else attempt.subject, attempt.target
+    test, own = run.test.with_case(run.test.suite.case(budget.case)) if budget.case else run.test, run.target
     runtime = Runtime.parse(budget.runtime) if budget.runtime else own.runtime
     if not (runtime.version or runtime.python):
         runtime = runtime.in_build_of(own.runtime)
-    other = attempt.engine.attempt(subject, Target(runtime, own.device))
-    against = " on ".join(filter(None, [budget.case, budget.runtime and str(runtime)]))
-    if other.result.outcome == Outcome.UNAVAILABLE:
-        raise Unavailable(f"Its numbers are right, but it cannot be timed against {against}: {other.result.message}")
-    if other.result.outcome != Outcome.OK:
-        raise OpgoldError(
-            f"It cannot be timed against {against}, which is {other.result.outcome}: {other.result.message}"
-        )
-    return side_of(other), against
+    other = execute(replace(test, timed=False), Target(runtime, own.device))
+    against, seen = " on ".join(filter(None, [budget.case, budget.runtime and str(runtime)])), other.seen
+    if seen.outcome == Outcome.UNAVAILABLE:
+        raise Unavailable(f"Its numbers are right, but it cannot be timed against {against}: {seen.message}")
+    if not other.ok:
+        raise OpgoldError(f"It cannot be timed against {against}, which is {seen.outcome}: {seen.message}")
+    return other, against
 
 
-def _recorded(attempt: Attempt, side: Side) -> dict[str, Any]:
-    subject, result, hardware = attempt.subject, attempt.result, attempt.station.setting.hardware
-    if subject.store is None:
+def _recorded(run: Run, harness: Harness) -> dict[str, Any]:
+    test, hardware = run.test, run.setting.hardware
+    if test.store is None:
         raise NotTimed("only a suite's case can have a recorded time")
-    times, fingerprints = RecordedTimes(subject.store.folder), attempt.prepared.fingerprints
-    key = {"case": subject.case.name, "runtime": result.runtime, "hardware": hardware}
-    if attempt.engine.record_budgets:
-        ms = measure(side, 0.001, [], _RECORDING_SECONDS).ratio.value
-        times.record({**key, "ms": float(f"{ms:.4g}"), "version": result.version, **fingerprints})
+    times, fingerprints = RecordedTimes(test.store.folder), goldens.fingerprints(test, harness)
+    key = {"case": test.case.name, "runtime": run.target.runtime.label, "hardware": hardware}
+    if harness.record_budgets:
+        ms = time_run(run, 0.001, [], _RECORDING_SECONDS, harness).ratio.value
+        times.record({**key, "ms": float(f"{ms:.4g}"), "version": run.setting.version, **fingerprints})
     entry = times.find(**key)
-    if not times.has_any(subject.case.name):
-        raise OpgoldError(f"Missing time: {times.path} has none for this case. Run pytest with --record-budgets.")
+    if not times.has_any(test.case.name):
+        raise OpgoldError(f"Missing time: {times.path} has none for this case. {_RECORD}.")
     if entry is None:
-        raise NotTimed(f"no time is recorded for {hardware}; --record-budgets records one")
+        raise NotTimed(f"no time is recorded for {hardware}; pytest's --opgold-record-budgets records one")
     if any(entry.get(name) != digest for name, digest in fingerprints.items()):
-        raise OpgoldError(f"Stale time: the case changed since {times.path}. Run pytest with --record-budgets.")
+        raise OpgoldError(f"Stale time: the case changed since {times.path}. {_RECORD}.")
     return entry

@@ -1,65 +1,43 @@
-"""The one path from a case and a target to a result."""
+"""The engine: the one path from a test and a target to a result."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import chain, groupby, islice, pairwise
+from dataclasses import replace
 from typing import Self
 
 from opgold.devices.base import Notify
-from opgold.engine.attempt import Attempt
-from opgold.engine.budgets import apply_budgets
-from opgold.engine.prepared import PreparedCache
+from opgold.engine.cache import Cache
+from opgold.engine.connections import Connection, Connections
+from opgold.engine.execute import execute, prepare
+from opgold.engine.expectations import ExpectationsFile
+from opgold.engine.harness import DEFAULT_TIMEOUT, Harness
+from opgold.engine.judge import Expected, judge
+from opgold.engine.oracle import Oracle
 from opgold.engine.results import Result
-from opgold.engine.stations import Stations
-from opgold.engine.subjects import Subject
-from opgold.errors import OpgoldError
-from opgold.golden.store import GoldenStore
-from opgold.suite.known import Known, Listed
-from opgold.suite.outcomes import Outcome, Verdict
-from opgold.suite.target import Setting, Target
-from opgold.suite.verdicts import fixed_in, judge
-from opgold.worker.job import Report
-
-DEFAULT_TIMEOUT = 120.0
-
-
-def hold_against(result: Result, right: bool, known: list[Known], setting: Setting) -> str:
-    """Set the verdict from the known failures that apply, and return the advice for it."""
-    conclusions = {entry["conclusion"] for entry in result.timing}
-    if result.outcome == Outcome.OK and conclusions - {"measured"} != {"within"}:
-        # That it is no longer slow cannot be said without a clear measurement.
-        if "inconclusive" in conclusions and any(entry.outcome == Outcome.SLOW for entry in known):
-            result.verdict, result.message = Verdict.SKIPPED, "It is known to be slow, but timing was inconclusive."
-            return ""
-        known = [entry for entry in known if entry.outcome != Outcome.SLOW]
-    result.observed &= all(entry.observed for entry in known)
-    known = [entry for entry in known if not (right and isinstance(entry, Listed) and entry.sometimes)]
-    result.verdict, advice = judge(result.seen, right, known, setting)
-    if result.verdict == Verdict.KNOWN:
-        causes = [entry.why for entry in known if isinstance(entry, Listed) and entry.matches(result.seen)]
-        result.notes += [cause for cause in causes if cause and cause not in result.notes]
-    return advice
+from opgold.engine.run import Run
+from opgold.engine.schedule import Pair, Schedule
+from opgold.sources.tests import Test
+from opgold.suite.target import Target
 
 
 class Engine:
-    """Not for use by two threads, but engines can share their `prepared` cases."""
+    """Not for use by two threads. Give each its own `branch`."""
 
     def __init__(
         self,
         *,
         timeout: float = DEFAULT_TIMEOUT,
+        expectations: ExpectationsFile | None = None,
         update_golden: bool = False,
         record_budgets: bool = False,
-        sweeping: bool = False,
         notify: Notify = lambda _: None,
-        prepared: PreparedCache | None = None,
+        trunk: "Engine | None" = None,
     ) -> None:
-        self.timeout, self.update_golden, self.record_budgets = timeout, update_golden, record_budgets
-        self.sweeping = sweeping
-        self.stations = Stations(notify)
-        self.prepared = prepared or PreparedCache(update=update_golden)
-        self._ahead: Attempt | None = None
-        self._stores: set[GoldenStore] = set()
+        self.expectations, self.notify, self._trunk = expectations, notify, trunk
+        cache, oracle = (trunk.harness.cache, trunk.harness.oracle) if trunk else (Cache(), Oracle())
+        schedule = Schedule(lambda test, target: prepare(test, target, self.harness))
+        self.harness: Harness = Harness(
+            Connections(notify), schedule, cache, oracle, timeout, update_golden, record_budgets
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -67,115 +45,67 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        self._ahead = None
-        self.stations.close()
-        for store in self._stores:
-            store.flush()
+    def branch(self) -> "Engine":
+        """Another engine with its own workers, which shares this one's goldens and oracle."""
+        return Engine(timeout=self.harness.timeout, expectations=self.expectations, notify=self.notify, trunk=self)
 
-    def run(self, subject: Subject, target: Target, upcoming: Subject | None = None) -> Result:
-        """If the case that comes next on this target is named, the host prepares it while the runtime works."""
-        return self._finish(self._attempts([subject], target, upcoming)[0])
+    def plan(self, pairs: Iterable[Pair]) -> None:
+        self.harness.schedule.plan(pairs)
 
-    def run_many(self, pairs: Iterable[tuple[Subject, Target]]) -> Iterator[Result]:
-        """Results in the order given. Neighbours on one target reach a device in one batch."""
-        for target, group in groupby(pairs, key=lambda pair: pair[1]):
-            subjects, size = (subject for subject, _ in group), self.batch_size(target)
-            if size == 1:
-                for subject, upcoming in pairwise(chain(subjects, [None])):
-                    assert subject
-                    yield self.run(subject, target, upcoming)
-            while batch := list(islice(subjects, size)):
-                yield from map(self._finish, self._attempts(batch, target))
+    def result(self, test: Test, target: Target) -> Result:
+        return self.judge(self.run(test, target))
 
-    def attempt(self, subject: Subject, target: Target) -> Attempt:
-        """Run, compare and place, but neither time nor judge. The attempt keeps its job, for timing."""
-        return self._with_further_data(self._attempts([subject], target)[0])
+    def results(self, pairs: list[Pair]) -> Iterator[Result]:
+        self.plan(pairs)
+        return (self.result(*pair) for pair in pairs)
 
-    def batch_size(self, target: Target) -> int:
+    def run(self, test: Test, target: Target) -> Run:
+        """Of several data sets, the first that is not right speaks for the test."""
         try:
-            return self.stations.get(target).executor.batch_size
-        except OpgoldError:
-            return 1
+            first = execute(test, target, self.harness)
+            further = (execute(each, target, self.harness) for each in test.further) if first.ok else iter(())
+            return next((run for run in further if not run.ok), first)
+        finally:
+            self.harness.schedule.done(test, target)
 
-    def conclude(self, attempt: Attempt) -> Result:
-        """Give the verdict."""
-        result, subject = attempt.result, attempt.subject
-        if subject.store:
-            self._stores.add(subject.store)
-        with attempt.stage(result.stage):
-            if result.outcome in (Outcome.ERROR, Outcome.UNAVAILABLE):
-                pass
-            elif result.predates and (self.sweeping or (subject.suite and attempt.target.runtime.version)):
-                # Only a release that was asked for by number is excused. On the installed one, the case is at fault.
-                result.verdict = Verdict.SKIPPED
-            else:
-                self._hold_against_known(attempt)
-        if result.outcome in (Outcome.ERROR, Outcome.UNAVAILABLE):
-            result.verdict = Verdict.ERROR if result.outcome == Outcome.ERROR else Verdict.SKIPPED
-        if subject.claim:
-            setting = attempt.station.setting if hasattr(attempt, "station") else None
-            result.claim = subject.claim(result.case.partition("::")[2], result.runtime, setting)
-        attempt.keep_log()
-        return result
+    def judge(self, run: Run, expected: Expected | None = None) -> Result:
+        """`expected` takes the place of what the suite expects. The expectations file overrules either."""
+        expected = expected or by_suite(run)
+        return judge(run, self.expectations.merged(run, expected) if self.expectations else expected)
 
-    def _hold_against_known(self, attempt: Attempt) -> None:
-        result, setting = attempt.result, attempt.station.setting
-        known = [entry for entry in attempt.subject.case.known if entry.applies(setting)]
-        advice = hold_against(result, attempt.right, known, setting)
-        result.fixed_in = fixed_in(attempt.subject.case.known, setting) if result.verdict == Verdict.PASS else None
-        result.advice = advice if attempt.subject.suite else ""
+    def forget(self) -> None:
+        """Drop the models, inputs and goldens that earlier tests left in the cache."""
+        self.harness.cache.clear()
 
-    def _finish(self, attempt: Attempt) -> Result:
-        attempt = self._with_further_data(attempt)
-        if not attempt.ended and attempt.subject.case.budgets:
-            with attempt.stage("time"):
-                apply_budgets(attempt)
-        return self.conclude(attempt)
+    def connect(self, target: Target) -> Connection:
+        """Its executor is idle, and can be used directly."""
+        self.harness.schedule.settle()
+        return self.harness.connections.get(target)
 
-    def _begun(self, subject: Subject, target: Target) -> Attempt:
-        if self._ahead and (self._ahead.subject, self._ahead.target) == (subject, target):
-            attempt, self._ahead = self._ahead, None
-        else:
-            attempt = Attempt(self, subject, target)
-            attempt.begin()
-        return attempt
+    def interrupt(self) -> None:
+        """From another thread, cut short what is running."""
+        self.harness.connections.interrupt()
+        self.harness.oracle.interrupt()
 
-    def _attempts(self, subjects: list[Subject], target: Target, upcoming: Subject | None = None) -> list[Attempt]:
-        attempts = [self._begun(subject, target) for subject in subjects]
-        # A case that needs the runtime again, to be timed or for more data, has it to itself.
-        ahead = None
-        if upcoming and not (subjects[-1].case.budgets or subjects[-1].further):
-            ahead = self._ahead = self._begun(upcoming, target)
-        waiting = [attempt for attempt in attempts if attempt.job]
-        reports: list[Report] = []
-        stream: Iterator[Report] | None = None
-        # The whole batch is read before any is judged, since judging may need the executor again.
-        for index, attempt in enumerate(waiting):
-            with attempt.stage("run"):
-                if stream is None:
-                    jobs = [each.job for each in waiting[index:] if each.job]
-                    stream = iter(self.stations.get(target).executor.run(jobs))
-                reports.append(next(stream))
-            if attempt.ended:
-                stream = None
-        if stream is not None:
-            with waiting[-1].stage("run"):
-                next(stream, None)  # lets the executor tidy up after its last report
-        if ahead and ahead.job:
-            with suppress(OpgoldError):  # it meets the same failure when its turn comes
-                ahead.station.executor.start(ahead.job)
-        for attempt, report in zip([each for each in waiting if not each.ended], reports, strict=False):
-            attempt.receive(report)
-        return attempts
+    def disconnect(self) -> None:
+        """End every runtime's worker. The next test starts a new one."""
+        self.harness.schedule.abandon()
+        self.harness.connections.close()
 
-    def _with_further_data(self, attempt: Attempt) -> Attempt:
-        """The first data set that is not right speaks for the case."""
-        for subject in attempt.subject.further:
-            if attempt.ended:
-                break
-            if (other := self._attempts([subject], attempt.target)[0]).ended:
-                attempt = other
-        if attempt.ended and (data_set := attempt.subject.case.tags.get("data_set")) and not attempt.subject.suite:
-            attempt.result.message = f"{data_set}: {attempt.result.message}"
-        return attempt
+    def close(self) -> None:
+        self.disconnect()
+        if not self._trunk:
+            self.harness.oracle.close()
+        self.save_goldens()
+
+    def save_goldens(self) -> None:
+        while self.harness.updated:
+            self.harness.updated.pop().flush()
+
+
+def by_suite(run: Run) -> Expected:
+    """Only a release that was asked for by number may predate the opset. On the installed one, the case is at fault."""
+    expected = Expected(may_predate=run.test.may_skip and run.target.runtime.version is not None)
+    if run.connection is None:
+        return expected
+    return replace(expected, known=tuple(entry for entry in run.test.case.known if entry.applies(run.setting)))

@@ -11,7 +11,7 @@ from opgold.worker.job import Tensors
 _ALWAYS = ("case", "runtime", "version", "device", "stage", "outcome", "verdict", "message")
 
 
-@dataclass
+@dataclass(frozen=True, repr=False)
 class Result:
     case: str
     runtime: str
@@ -51,7 +51,7 @@ class Result:
 
     @property
     def seen(self) -> Observation:
-        return Observation(self.outcome, self.stage, self.message, self.signal)
+        return Observation(self.outcome, self.stage, self.message, self.signal, tuple(self.mismatches))
 
     @property
     def ran(self) -> bool:
@@ -60,9 +60,11 @@ class Result:
     @property
     def target(self) -> str:
         """For people: "onnxruntime 1.32.0 on ipad"."""
-        where = "" if self.device == "host" else f" on {self.device}"
-        emulated = " (emulated)" if self.emulated and "emulated" not in self.runtime else ""
-        return f"{self.runtime} {self.version or ''}".strip() + where + emulated
+        return describe_target(self.runtime, self.version, self.device, emulated=self.emulated)
+
+    def __repr__(self) -> str:
+        message = f": {self.message[:200]}" if self.message else ""
+        return f"<Result {self.case} on {self.target}: {self.outcome} ({self.verdict}){message}>"
 
     def record(self) -> dict[str, Any]:
         """Plain JSON data. A field at its default value is left out, unless the format promises it."""
@@ -73,10 +75,19 @@ class Result:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Result":
-        result = cls(**{name: record[name] for name in _WRITTEN if name in record})
-        result.outcome, result.verdict = Outcome(result.outcome), Verdict(result.verdict)
-        result.mismatches = [Mismatch.from_record(each) for each in record.get("mismatches", ())]
-        return result
+        typed: dict[str, Any] = {
+            "outcome": Outcome(record["outcome"]),
+            "verdict": Verdict(record["verdict"]),
+            "mismatches": [Mismatch.from_record(each) for each in record.get("mismatches", ())],
+        }
+        return cls(**{name: record[name] for name in _WRITTEN if name in record} | typed)
+
+
+def describe_target(runtime: str, version: str | None, device: str, *, emulated: bool) -> str:
+    where = "" if device == "host" else f" on {device}"
+    return (
+        f"{runtime} {version or ''}".strip() + where + (" (emulated)" if emulated and "emulated" not in runtime else "")
+    )
 
 
 _WRITTEN = [each.name for each in fields(Result) if each.metadata.get("written", True)]

@@ -27,11 +27,11 @@ class Selection:
     def reach(self, engine: Engine) -> None:
         """Raise `Unavailable`, before any case runs, for a device or a release that was asked for and is not there."""
         for name in self.devices:
-            engine.stations.connect(name)
+            engine.harness.connections.device(name)
         for name, device in self.devices.items():
             for runtime in self.runtimes:
                 if (runtime.version or runtime.python) and device.supports(runtime):
-                    engine.stations.get(Target(runtime, name))
+                    engine.connect(Target(runtime, name))
 
     def idle(self, results: Sequence[Result]) -> list[str]:
         """What was asked for and ran nothing. Any of these makes a run red."""

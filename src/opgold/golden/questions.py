@@ -8,6 +8,7 @@ import onnx
 from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.close_calls import leeway
 from opgold.golden.evaluators import Exact, Half, Native
+from opgold.golden.oracle import OracleFailed, trace
 from opgold.golden.unknown import Unknown
 from opgold.golden.walk import Walk
 from opgold.worker.job import Artifact, Tensors
@@ -33,4 +34,12 @@ def _leeway(model: onnx.ModelProto, inputs: Tensors, seconds: float, precision: 
     return leeway(model, inputs, exact, precision, seconds)
 
 
-_QUESTIONS: dict[str, Any] = {"exact": _exact, "rough": _rough, "leeway": _leeway}
+def _trace(model: onnx.ModelProto, inputs: Tensors, seconds: float) -> Tensors | None:
+    """Every value of the main graph, or None unless all are known."""
+    try:
+        return trace(model, inputs)
+    except OracleFailed:
+        return None
+
+
+_QUESTIONS: dict[str, Any] = {"trace": _trace, "exact": _exact, "rough": _rough, "leeway": _leeway}

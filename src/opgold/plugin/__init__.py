@@ -14,18 +14,18 @@ from opgold.plugin.options import add_options, any_given
 from opgold.suite_source import is_suite_file
 
 if TYPE_CHECKING:
-    from opgold.plugin.run import Run
+    from opgold.plugin.run import PytestRun
 
 _RUN = "opgold-run"
 
 
-def active_run(config: pytest.Config) -> "Run":
-    from opgold.plugin.run import Run
+def active_run(config: pytest.Config) -> "PytestRun":
+    from opgold.plugin.run import PytestRun
 
     if not config.pluginmanager.has_plugin(_RUN):
-        config.pluginmanager.register(Run(config), _RUN)
+        config.pluginmanager.register(PytestRun(config), _RUN)
     run = config.pluginmanager.get_plugin(_RUN)
-    assert isinstance(run, Run)
+    assert isinstance(run, PytestRun)
     return run
 
 
@@ -37,7 +37,21 @@ class _ResultWatcher:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if record := getattr(report, "opgold_record", None):
-            active_run(self.config).take(record)
+            active_run(self.config).recording.take(record)
+        if fault := getattr(report, "opgold_fault", None):
+            active_run(self.config).recording.faults.append(fault)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed and is_suite_file(self.config.rootpath / report.fspath):
+            recording = active_run(self.config).recording
+            recording.faults.append(f"{report.fspath} could not be collected.")
+            if self.config.pluginmanager.has_plugin("dsession"):  # whose loop has begun, and may get no record
+                recording.begin(None)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, error: object) -> None:
+        if error and self.config.pluginmanager.has_plugin(_RUN):
+            active_run(self.config).recording.faults.append("An xdist worker died.")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -88,7 +102,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "opgold_target" in metafunc.fixturenames or metafunc.definition.get_closest_marker("opgold"):
         from opgold.plugin.checks import parametrise
 
-        parametrise(metafunc, active_run(metafunc.config))
+        parametrise(metafunc, active_run(metafunc.config).selection)
 
 
 @pytest.fixture

@@ -1,25 +1,24 @@
 """Suite files and their cases as pytest nodes."""
 
 from collections.abc import Iterator
-from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from opgold import summary
-from opgold.engine.core import Engine
 from opgold.engine.results import Result
-from opgold.engine.subjects import Subject
-from opgold.engine.suite_files import SuiteFile, is_conformance, load_suite_file, orphaned_stores, shown
+from opgold.engine.schedule import Pair
 from opgold.errors import OpgoldError
+from opgold.files import shown
 from opgold.golden.store import GoldenStore
 from opgold.plugin import active_run
 from opgold.plugin.benchmark import SampleClock
+from opgold.sources.suite_files import SuiteFile, is_conformance, load_suite_file, orphaned_stores
+from opgold.sources.tests import Test
 from opgold.suite.outcomes import Verdict
 from opgold.suite.target import Target
 
-Pair = tuple[Subject, Target]
 RESULT = pytest.StashKey[Result | None]()
 _CASE = pytest.StashKey[Pair]()
 
@@ -30,7 +29,6 @@ def case_of(item: pytest.Item) -> Pair | None:
 
 def settle(item: pytest.Item, result: Result) -> None:
     """End the item as its verdict says."""
-    active_run(item.config).expectations.hold(result)
     item.stash[RESULT] = result
     if result.verdict == Verdict.KNOWN:
         pytest.xfail(f"known: {result.outcome} on {result.target}, {result.issue or 'no upstream issue'}")
@@ -38,34 +36,6 @@ def settle(item: pytest.Item, result: Result) -> None:
         raise pytest.skip.Exception(summary.why_not_run(result), _use_item_location=True)
     if result.verdict != Verdict.PASS:
         pytest.fail(summary.explain(result), pytrace=False)
-
-
-class CaseRunner:
-    """Runs ahead of pytest by one case on the host, and by a batch on a device that is slow to launch."""
-
-    def __init__(self, engine: Engine, *, run_ahead: bool) -> None:
-        self._engine, self._run_ahead = engine, run_ahead
-        self._waiting: dict[Target, dict[Subject, None]] = {}
-        self._follower: dict[Pair, Subject] = {}
-        self._ready: dict[Pair, Result] = {}
-
-    def queue(self, pairs: list[Pair]) -> None:
-        for subject, target in pairs if self._run_ahead else ():
-            self._waiting.setdefault(target, {})[subject] = None
-        neighbours = pairwise(pairs if self._run_ahead else ())
-        self._follower = {pair: following[0] for pair, following in neighbours if pair[1] == following[1]}
-
-    def result(self, subject: Subject, target: Target) -> Result:
-        if (subject, target) not in self._ready:
-            waiting = self._waiting.get(target, {})
-            waiting.pop(subject, None)
-            if self._engine.batch_size(target) == 1:
-                return self._engine.run(subject, target, upcoming=self._follower.get((subject, target)))
-            batch = [(each, target) for each in (subject, *islice(waiting, self._engine.batch_size(target) - 1))]
-            for pair, result in zip(batch, self._engine.run_many(batch), strict=True):
-                waiting.pop(pair[0], None)
-                self._ready[pair] = result
-        return self._ready.pop((subject, target))
 
 
 class SuiteModule(pytest.Module):
@@ -88,33 +58,33 @@ class SuiteModule(pytest.Module):
         functions = list(super().collect())
         if not (self.file.suite.cases or functions):
             raise self.CollectError(f"{self.file.id} has no case, so it could never fail. Add one.")
-        for subject in self.file.subjects():
-            for target in run.selection.targets(subject.runtimes):
-                yield self._item(subject, target)
+        for test in self.file.tests():
+            for target in run.selection.targets(test.runtimes):
+                yield self._item(test, target)
         yield from functions
         if unused:
             yield UnusedGoldens.from_parent(self, name="unused-goldens", store=self.file.store, keep=stored)
         if faults := run.expectations.without_case(self.file):
             yield StrayExpectations.from_parent(self, name="stray-expectations", faults=faults)
 
-    def _item(self, subject: Subject, target: Target) -> pytest.Item:
-        name, item = f"{subject.case.name}[{target}]", None
-        if subject.case.budgets and self.config.pluginmanager.has_plugin("benchmark"):
+    def _item(self, test: Test, target: Target) -> pytest.Item:
+        name, item = f"{test.case.name}[{target}]", None
+        if test.case.budgets and self.config.pluginmanager.has_plugin("benchmark"):
             clock = SampleClock()
 
             def timed_case(request: pytest.FixtureRequest) -> None:
-                result = active_run(request.config).cases.result(subject, target)
+                result = active_run(request.config).engine.result(test, target)
                 clock.hand_over(result, request)
                 settle(request.node, result)
 
             item = pytest.Function.from_parent(self, name=name, callobj=timed_case)
             item.add_marker(clock.marker(group=self.file.id))
         made = item or CaseItem.from_parent(self, name=name)
-        made.stash[_CASE] = (subject, target)
+        made.stash[_CASE] = (test, target)
         return made
 
 
-class _PlainItem(pytest.Item):
+class PlainItem(pytest.Item):
     """Has no Python source of its own, so its failures are shown as their messages."""
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
@@ -126,12 +96,12 @@ class _PlainItem(pytest.Item):
         return self.path, 0, f"{self.path.stem}::{self.name}"
 
 
-class CaseItem(_PlainItem):
+class CaseItem(PlainItem):
     def runtest(self) -> None:
-        settle(self, active_run(self.config).cases.result(*self.stash[_CASE]))
+        settle(self, active_run(self.config).engine.result(*self.stash[_CASE]))
 
 
-class UnusedGoldens(_PlainItem):
+class UnusedGoldens(PlainItem):
     """Judged from the whole suite file, so selecting only some of its cases cannot make a golden look unused."""
 
     def __init__(self, *, store: GoldenStore, keep: set[str], **node: Any) -> None:
@@ -143,10 +113,11 @@ class UnusedGoldens(_PlainItem):
             self.store.keep_only(self.keep)
         elif unused := self.store.unused(self.keep):
             where = shown(self.store.folder)
-            pytest.fail(f"Unused golden in {where}: {', '.join(unused)}. Run pytest with --update-golden to remove it.")
+            cure = "Run pytest with --opgold-update-golden to remove it."
+            pytest.fail(f"Unused golden in {where}: {', '.join(unused)}. {cure}")
 
 
-class StrayExpectations(_PlainItem):
+class StrayExpectations(PlainItem):
     """Lines of the expectations file that name no case of this suite."""
 
     def __init__(self, *, faults: list[str], **node: Any) -> None:

@@ -1,7 +1,7 @@
 """Known failures that are kept in a file, apart from their cases. docs/conformance.md describes the format."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,10 @@ from opgold.files import read_text
 from opgold.suite.known import Known, Listed, one_or_many
 from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Requires, Setting, parse_version
-from opgold.suite.verdicts import label
 
 FORMAT = 1
 _TEXTS = ("runtime", "outcome", "stage", "why")
-_TEXTS_OR_LISTS = ("also", "device", "arch", "message", "signal", "cases")
+_TEXTS_OR_LISTS = ("also", "device", "arch", "message", "signal", "mismatch", "cases")
 _KEYS = (*_TEXTS, *_TEXTS_OR_LISTS, "sometimes")
 
 
@@ -27,9 +26,9 @@ class Entry:
     passes: bool
     cases: tuple[str, ...]
 
-    def is_only_for(self, setting: Setting) -> bool:
-        """Whether a run in this setting sees all that the entry speaks of, and so may change it."""
-        known, own = self.known, target_fields(setting)
+    def is_only_for(self, own: Mapping[str, str]) -> bool:
+        """Whether a run with these `target_fields` sees all that the entry speaks of, and so may change it."""
+        known = self.known
         written = ("".join(known.releases.split()), one_or_many(known.device), one_or_many(known.arch))
         return not known.also and written == (own["runtime"], (own["device"],), (own["arch"],))
 
@@ -61,7 +60,8 @@ class Expectations:
 
         def closeness(entry: Entry) -> tuple[bool, int]:
             known = entry.known
-            return entry.is_only_for(setting), ("==" in known.releases) + bool(known.device) + bool(known.arch)
+            named = ("==" in known.releases) + bool(known.device) + bool(known.arch)
+            return entry.is_only_for(target_fields(setting)), named
 
         applying = [entry for entry in reversed(self.by_case.get(case, ())) if entry.known.applies(setting)]
         return max(applying, key=closeness, default=None)
@@ -81,7 +81,7 @@ class Expectations:
 def target_fields(setting: Setting) -> dict[str, str]:
     """The fields that name exactly this release, device and architecture."""
     version = parse_version(setting.version)
-    runtime = label(setting) + (f"=={version.base_version}" if version else "")
+    runtime = setting.label + (f"=={version.base_version}" if version else "")
     return {"runtime": runtime, "device": setting.device, "arch": setting.arch}
 
 
@@ -101,8 +101,8 @@ def entry_from(table: dict[str, Any]) -> Entry:
         raise BadInput(f'cases takes a list, as in cases = ["{table["cases"]}"].')
     fields = {key: value for key, value in table.items() if key not in ("runtime", "cases")}
     passes = fields["outcome"] == Outcome.OK
-    if passes and fields.keys() & {"stage", "message", "signal", "sometimes"}:
-        raise BadInput('outcome = "ok" takes no stage, message, signal or sometimes. Remove them.')
+    if passes and fields.keys() & {"stage", "message", "signal", "mismatch", "sometimes"}:
+        raise BadInput('outcome = "ok" takes no stage, message, signal, mismatch or sometimes. Remove them.')
     known = Listed(table["runtime"], **(fields | {"outcome": Outcome.WRONG} if passes else fields))
     return Entry(known, passes, tuple(table["cases"]))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from opgold.suite.outcomes import Outcome
+from opgold.suite.outcomes import Observation, Outcome
 
 # Before its cause, a refusal tends to give source paths and the node, which change with the release and the model.
 _PREAMBLE = re.compile(r"Status Message: |was false\. | : ")
@@ -26,9 +26,17 @@ class Failure:
         reason = gist(wording(_cause(message))) if outcome == Outcome.REFUSED else ""
         return cls(outcome, stage, signal or "", reason, frozenset(kinds))
 
+    @classmethod
+    def seen_in(cls, seen: Observation) -> "Failure":
+        return cls.of(seen.outcome, seen.stage, seen.message, seen.signal, seen.kinds)
+
     def same_as(self, other: "Failure") -> bool:
-        """Older records and failed asserts do not say how a result was wrong, so their kinds cannot differ."""
-        alike = self.kinds == other.kinds or not (self.kinds and other.kinds)
+        return self.part_of(other) and other.part_of(self)
+
+    def part_of(self, other: "Failure") -> bool:
+        """The same, but perhaps in fewer outputs, as when a model is cut."""
+        # Older records and failed asserts do not say how a result was wrong, so their kinds cannot differ.
+        alike = self.kinds <= other.kinds or not other.kinds
         ours, theirs = ((each.outcome, each.stage, each.signal, each.reason) for each in (self, other))
         return alike and ours == theirs
 

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
+from packaging.version import Version
+
 from opgold.errors import BadInput, unknown_name
+from opgold.suite.mismatch import Kind
 from opgold.suite.outcomes import STAGES, Observation, Outcome
 from opgold.suite.target import ARCHITECTURES, Releases, Requires, Setting, parse_version
 
@@ -23,7 +26,7 @@ class Known:
     """A failure expected on some releases, such as `Known("onnxruntime>=1.17,<1.32", outcome="wrong")`.
 
     A refusal must give its `stage` and part of its `message`, and a crash its `stage` and `signal`, so that another
-    failure cannot pass for the reported one.
+    failure cannot pass for the reported one. For the same reason, a wrong result should give its `mismatch`.
     """
 
     releases: str
@@ -32,6 +35,7 @@ class Known:
     stage: str | None = None
     message: str | Sequence[str] = ()  # text that the failure contains; any one, if several
     signal: str | Sequence[str] = ()
+    mismatch: str | Sequence[str] = ()  # how a wrong result is wrong; any of these kinds, if several
     also: str | Sequence[str] = ()  # further variants of the runtime that fail alike
     device: str | Sequence[str] = ()
     arch: str | Sequence[str] = ()
@@ -43,6 +47,7 @@ class Known:
         for kind, given, choices in (
             ("known outcome", self.outcome, [outcome.value for outcome in Outcome if outcome.blames_runtime]),
             ("stage", self.stage or (), STAGES),
+            ("kind of mismatch", self.mismatch, [kind.value for kind in Kind]),
             ("architecture", self.arch, ARCHITECTURES),
             (f"variant of {spec.name}", self.also, spec.variants),
         ):
@@ -54,6 +59,8 @@ class Known:
             raise BadInput(f"Known({self.releases!r}) is a refusal, so give its stage= and part of its message=.")
         if self.outcome == Outcome.CRASH and not (self.stage and self.signal):
             raise BadInput(f'Known({self.releases!r}) is a crash, so give its stage= and its signal=, like "SIGSEGV".')
+        if self.mismatch and self.outcome != Outcome.WRONG:
+            raise BadInput(f'Known({self.releases!r}) has a mismatch=, which only outcome="wrong" can have.')
         self._reject_what_never_applies()
 
     def _reject_what_never_applies(self) -> None:
@@ -95,6 +102,7 @@ class Known:
             and self.stage in (None, seen.stage)
             and (not self.message or any(text in seen.message for text in one_or_many(self.message)))
             and (not self.signal or seen.signal in one_or_many(self.signal))
+            and (not self.mismatch or (bool(seen.kinds) and seen.kinds.issubset(one_or_many(self.mismatch))))
         )
 
 
@@ -104,3 +112,11 @@ class Listed(Known):
 
     why: str = ""
     sometimes: bool = False  # it hangs on something that no target names, such as a locale, so passing is fine too
+
+
+def fixed_in(known: Sequence[Known], setting: Setting) -> str | None:
+    """The release, no later than this one, at which the case's last known failure here ended."""
+    version = parse_version(setting.version)
+    bounds = [each for entry in known if entry.concerns(setting) for each in entry.range.specifiers]
+    ends = [Version(each.version) for each in bounds if each.operator == "<"]
+    return max((str(end) for end in ends if version and end <= version), key=Version, default=None)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from opgold.suite.mismatch import Mismatch
+
 STAGES = ("convert", "load", "run", "compare", "place", "time")
 
 
@@ -44,3 +46,11 @@ class Observation:
     stage: str
     message: str = ""
     signal: str | None = None
+    mismatches: tuple[Mismatch, ...] = ()
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        return frozenset(str(each.kind) for each in self.mismatches)
+
+    def __str__(self) -> str:
+        return f"{self.outcome} at {self.stage}" + (f": {self.message}" if self.message else "")

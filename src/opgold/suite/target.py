@@ -98,6 +98,10 @@ class Setting:
     hardware: str  # the device's model, or the host's processor
     facts: Mapping[str, Any] = field(default_factory=dict)  # from the device and the runtime's build
 
+    @property
+    def label(self) -> str:
+        return f"{self.runtime}:{self.variant}" if self.variant else self.runtime
+
 
 @dataclass(frozen=True)
 class Releases:

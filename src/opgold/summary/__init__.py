@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from textwrap import indent
 
 from opgold.engine.results import Result
 from opgold.engine.timing import describe as describe_timing
 from opgold.suite.outcomes import Outcome, Verdict
+from opgold.suite.placement import describe as describe_placement
 from opgold.summary.status import STATUSES, status_of, verdict_word
 
 _LOG_LINES = 15
@@ -31,6 +33,23 @@ def explain(result: Result) -> str:
         lines += ["Log:", *(f"  {line[:300]}" for line in log)]
     lines.append(result.rerun and f"Rerun: {result.rerun}")
     return printable("\n".join(filter(None, lines)))
+
+
+def brief(result: Result) -> str:
+    """A line for the result, and one more for each thing to know about it."""
+    golden = f"  golden: {result.golden}" if result.golden else ""
+    head = f"{headline(result):<21} {result.case}  [{result.target}]{golden}"
+    return "\n".join([head, *(indent(line, "    ") for line in details(result))])
+
+
+def details(result: Result) -> list[str]:
+    lines = [result.message and f"{result.stage}: {result.message}", result.advice, *result.notes]
+    if result.placement and result.placement.get("accelerator") and result.outcome != Outcome.MISPLACED:
+        lines.append(describe_placement(result.placement))
+    lines += [describe_timing(entry) for entry in result.timing if entry["conclusion"] != "slow"]
+    if result.outcome in (Outcome.CRASH, Outcome.TIMEOUT) and not result.verdict.green:
+        lines += [f"log: {line[:200]}" for line in result.log.strip().splitlines()[-5:]]
+    return [line for line in lines if line]
 
 
 def printable(text: str) -> str:

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from opgold.engine.attempt import Attempt
+from opgold.engine.run import Run
 from opgold.errors import BadInput
 from opgold.runtimes.onnxruntime.settings import ACCELERATORS
+from opgold.suite.failure import Failure
 from opgold.suite.known import one_or_many
 from opgold.suite.target import Target
 from opgold.triage import passes
-from opgold.triage.failure import Failure, told
 from opgold.triage.search import minimal_sets
-from opgold.triage.suspect import NotReproduced, Suspect, conclusive
+from opgold.triage.suspect import NotReproduced, Suspect, conclusive, told
 
 RUNTIME = "onnxruntime"
 _HOLDS_RULES = "_RuleBasedTransformer"
@@ -35,14 +35,12 @@ def blame(suspect: Suspect) -> Blame:
     # An accelerator's variant has no switch for all optimisation, so there only the names can tell.
     has_switch = target.runtime.variant not in ACCELERATORS
     if has_switch:
-        plain = _attempt_without(
-            suspect, (), Target(replace(target.runtime, chosen_variant="unoptimised"), target.device)
-        )
+        plain = _run_without(suspect, (), Target(replace(target.runtime, chosen_variant="unoptimised"), target.device))
         if not plain.right:
             return _survival(suspect, plain, "all optimisation off")
 
     def cures(names: Sequence[str]) -> bool:
-        return _attempt_without(suspect, names, target).right
+        return _run_without(suspect, names, target).right
 
     logged, in_library = passes.logged_passes(engine, target), passes.library_names(engine, target)
     names = list(dict.fromkeys([*logged, *(in_library or passes.KNOWN_RULES)]))
@@ -56,21 +54,21 @@ def blame(suspect: Suspect) -> Blame:
     if found:
         raise NotReproduced(f"Without {' and '.join(found[0])} it is right only sometimes, so no pass is blamed.")
     if not has_switch:
-        return _survival(suspect, _attempt_without(suspect, names, target), "every pass off that can be named")
+        return _survival(suspect, _run_without(suspect, names, target), "every pass off that can be named")
     return Blame([], "It is right with all optimisation off, but no pass that can be named cures it.", settled=False)
 
 
-def _attempt_without(suspect: Suspect, names: Sequence[str], target: Target) -> Attempt:
-    subject = suspect.standalone
-    options = dict(subject.case.options)
+def _run_without(suspect: Suspect, names: Sequence[str], target: Target) -> Run:
+    test = suspect.standalone
+    options = dict(test.case.options)
     options["disabled_optimizers"] = [*one_or_many(options.get("disabled_optimizers", ())), *names]
-    return conclusive(suspect.engine.attempt(replace(subject, case=replace(subject.case, options=options)), target))
+    return conclusive(suspect.engine.run(replace(test, case=replace(test.case, options=options)), target))
 
 
-def _survival(suspect: Suspect, attempt: Attempt, setting: str) -> Blame:
-    if Failure.of(attempt.result) == suspect.failure:
+def _survival(suspect: Suspect, run: Run, setting: str) -> Blame:
+    if Failure.seen_in(run.seen).same_as(suspect.failure):
         return Blame([], f"The failure survives with {setting}, so no pass is blamed.")
-    return Blame([], f"With {setting} it fails in another way, so no pass is blamed: {told(attempt.result)}")
+    return Blame([], f"With {setting} it fails in another way, so no pass is blamed: {told(run)}")
 
 
 def _summary(cures: list[tuple[str, ...]]) -> str:

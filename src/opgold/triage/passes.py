@@ -10,9 +10,9 @@ from pathlib import Path
 
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.engine.core import Engine
-from opgold.engine.subjects import Subject
 from opgold.files import explained
 from opgold.formats.onnx.text import Onnx
+from opgold.sources.tests import Checking, case_test
 from opgold.suite.case import Case
 from opgold.suite.target import Target
 
@@ -34,13 +34,13 @@ KNOWN_RULES = (
 def logged_passes(engine: Engine, target: Target) -> list[str]:
     """In the order in which they run, from 1.17 on. The model is a harmless one, as a crash would cut the log short."""
     case = Case("probe", Onnx("y = Relu(x)"), inputs={"x": [1.0]}, options={"verbose": True})
-    log = engine.attempt(Subject("probe", case, time_only=True), target).log
+    log = engine.run(case_test(case, checking=Checking.NONE), target).log
     return list(dict.fromkeys(_LOGGED.findall(log)))
 
 
 def library_names(engine: Engine, target: Target) -> list[str]:
     """Everything in the release's library that could be such a name, or nothing if the library is out of reach."""
-    executor = engine.stations.get(target).executor
+    executor = engine.connect(target).executor
     if not isinstance(executor, WorkerExecutor):
         return []
     asked = subprocess.run([*executor.interpreter(), "-c", _WHERE_IS_IT], capture_output=True, text=True, check=False)

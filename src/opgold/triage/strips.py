@@ -7,10 +7,10 @@ from dataclasses import fields
 from itertools import groupby
 
 from opgold.engine.results import Result
+from opgold.suite.advice import known_for
 from opgold.suite.known import Known
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.target import parse_version
-from opgold.suite.verdicts import known_for
 from opgold.triage.sweep import Point
 
 _DISAGREE = (Verdict.FIXED, Verdict.CHANGED, Verdict.REGRESSED)
@@ -41,9 +41,11 @@ def _word(result: Result) -> str:
 def corrections(points: Sequence[Point]) -> list[str]:
     """Lines to remove (-) and add (+), so that the case's known failures are what the sweep saw."""
     ran = [point for point in points if point.result.ran and point.setting]
-    if not ran or not ran[0].subject.suite or not any(point.result.verdict in _DISAGREE for point in ran):
+    if not ran or not ran[0].test.has_source or not any(point.result.verdict in _DISAGREE for point in ran):
         return []
-    known = [entry for entry in ran[0].subject.case.known if any(p.setting and entry.concerns(p.setting) for p in ran)]
+    if any(point.overruled for point in ran):  # the verdicts then do not tell what the suite should say
+        return []
+    known = [entry for entry in ran[0].test.case.known if any(p.setting and entry.concerns(p.setting) for p in ran)]
     causes = [_cause(point, known) for point in ran]
     lines = []
     for cause in dict.fromkeys([*range(len(known)), *filter(None, causes)]):

@@ -11,11 +11,10 @@ from packaging.version import Version
 from opgold.devices import environments, releases
 from opgold.devices.base import Notify
 from opgold.devices.uv_client import UvFailed
-from opgold.engine.core import Engine
-from opgold.engine.prepared import PreparedCache
+from opgold.engine.core import Engine, by_suite
 from opgold.engine.results import Result
-from opgold.engine.subjects import Subject
 from opgold.errors import BadInput, OpgoldError, Unavailable
+from opgold.sources.tests import Test
 from opgold.suite.target import Runtime, Setting, Target, parse_version
 
 
@@ -23,10 +22,11 @@ from opgold.suite.target import Runtime, Setting, Target, parse_version
 class Point:
     """One case on one release."""
 
-    subject: Subject
+    test: Test
     release: Version
     result: Result
     setting: Setting | None  # None if the release could not be had
+    overruled: bool = False  # the expectations file gave its verdict, and not the suite
 
 
 def choose_releases(runtime: Runtime, wanted: str | None, lack: Notify) -> list[Version]:
@@ -72,9 +72,8 @@ def _listed(runtime: Runtime, low: Version | None, lack: Notify) -> list[Version
 
 
 class Sweep:
-    def __init__(self, subjects: Sequence[Subject], *, timeout: float, notify: Notify) -> None:
-        self._subjects, self._timeout, self._notify = subjects, timeout, notify
-        self._prepared = PreparedCache()
+    def __init__(self, tests: Sequence[Test], trunk: Engine) -> None:
+        self._tests, self._trunk = tests, trunk
         self._engines: set[Engine] = set()
         self._stopped = threading.Event()
         self.lacking: dict[str, None] = {}  # one line for each release that could not be had
@@ -82,11 +81,11 @@ class Sweep:
     def lack(self, line: str) -> None:
         self.lacking[line] = None
 
-    def pairs(self, target: Target) -> list[tuple[Subject, Target]]:
+    def pairs(self, target: Target) -> list[tuple[Test, Target]]:
         return [
-            (subject, Target(runtime, target.device))
-            for subject in self._subjects
-            for runtime in subject.runtimes([target.runtime])
+            (test, Target(runtime, target.device))
+            for test in self._tests
+            for runtime in test.runtimes([target.runtime])
         ]
 
     def run(self, targets: Sequence[Target], jobs: int | None, done: Callable[[Result], None]) -> list[Point]:
@@ -100,31 +99,37 @@ class Sweep:
             finally:
                 self._stopped.set()
                 for engine in list(self._engines):
-                    engine.stations.interrupt()
+                    engine.interrupt()
 
     def _one(self, target: Target, done: Callable[[Result], None]) -> list[Point]:
         points: list[Point] = []
         if self._stopped.is_set():
             return points
         pairs = self.pairs(target)
-        with Engine(timeout=self._timeout, sweeping=True, notify=self._notify, prepared=self._prepared) as engine:
+        with self._trunk.branch() as engine:
             self._engines.add(engine)
-            for (subject, used), result in zip(pairs, engine.run_many(pairs), strict=True):
+            engine.plan(pairs)
+            for test, used in pairs:
+                run = engine.run(test, used)
                 if self._stopped.is_set():  # what an interrupted worker reports is not the release's doing
                     break
-                points.append(Point(subject, Version(str(target.runtime.version)), result, self._setting(engine, used)))
+                result = engine.judge(run, replace(by_suite(run), may_predate=True))
                 done(result)
+                if not (setting := run.setting if run.connection else None):
+                    self._note_if_lacking(engine, used)
+                overruled = bool(engine.expectations and engine.expectations.overrules(run))
+                release = Version(str(target.runtime.version))
+                points.append(Point(test, release, replace(result, outputs={}, log=""), setting, overruled))
         self._engines.discard(engine)
         return points
 
-    def _setting(self, engine: Engine, target: Target) -> Setting | None:
+    def _note_if_lacking(self, engine: Engine, target: Target) -> None:
         try:
-            return engine.stations.get(target).setting
+            engine.connect(target)
         except environments.NoSuchRelease as error:
             self.lack(str(error))
         except OpgoldError:
             pass  # each result says why
-        return None
 
 
 def at_release(runtime: Runtime, release: Version) -> Runtime:

@@ -58,7 +58,7 @@ class _OutOfTime(BaseException):
 
 @contextmanager
 def _alarm(seconds: float) -> Iterator[None]:
-    """A signal, so that the limit holds in the middle of a long attempt too."""
+    """A signal, so that the limit holds in the middle of a long run too."""
 
     def ring(*_: object) -> None:
         raise _OutOfTime
@@ -76,9 +76,9 @@ def _back_to_steady(trial: Trial) -> list[str]:
     """Each step rested on one run in a used worker. The result must fail every time, in a new one."""
     engine, notes = trial.suspect.engine, []
     while len(trial.findings) > 1:
-        engine.close()
-        attempt = trial.best.attempt
-        if all(trial.fails_alike(engine.attempt(attempt.subject, attempt.target)) for _ in range(trial.suspect.runs)):
+        engine.disconnect()
+        run = trial.best.run
+        if all(trial.fails_alike(engine.run(run.test, run.target)) for _ in range(trial.suspect.runs)):
             break
         notes = [f"A smaller model ({trial.findings.pop().specimen.size}) failed only sometimes, and was not kept."]
     return notes
@@ -107,13 +107,13 @@ class _Steps:
 
     def _values(self) -> Values:
         if self._traced is None or self._traced[0] is not self._best:
-            self._traced = self._best, find_values(self._best, self._trial.outputs_of)
+            self._traced = self._best, find_values(self._best, self._trial.trace, self._trial.outputs_of)
         return self._traced[1]
 
     def _keep_one_wrong_output(self) -> None:
         """The cause lies upstream of it. Whatever else may be wrong elsewhere is not to be drifted to."""
         whole = self._best
-        for name in sorted(wrong_outputs(self._trial.best.attempt), key=lambda name: len(whole.ancestors([name]))):
+        for name in sorted(wrong_outputs(self._trial.best.run), key=lambda name: len(whole.ancestors([name]))):
             if self._trial.accepts(Cutter(whole, {}).part(whole.ancestors([name]), outputs=[name])):
                 return
 

@@ -8,20 +8,21 @@ from functools import lru_cache
 import numpy as np
 from google.protobuf.message import EncodeError
 
-from opgold.engine.attempt import Attempt
-from opgold.engine.results import Result
-from opgold.engine.subjects import Material, Subject
+from opgold.engine import goldens
+from opgold.engine.run import Run
 from opgold.errors import BadInput
 from opgold.formats import fingerprint
 from opgold.formats.onnx.graphs import onnx_artifact, read_onnx
-from opgold.golden.reference import Arithmetic
+from opgold.golden.asking import OracleGaveUp
+from opgold.sources.tests import Checking, Test, TestData
 from opgold.suite.case import Refusal
+from opgold.suite.failure import Failure
+from opgold.suite.mismatch import Cause, Kind
 from opgold.suite.outcomes import Outcome
 from opgold.suite.placement import Placement
-from opgold.triage.failure import IN_VALUE, Failure, mismatch_kinds
 from opgold.triage.reduce.placement import Misplacement
 from opgold.triage.reduce.specimen import Specimen
-from opgold.triage.suspect import Suspect, judged_by, oracle_outputs, whole_answer, with_material
+from opgold.triage.suspect import Suspect, against_oracle, judged_by, oracle_outputs, whole_answer
 from opgold.worker.job import Tensors
 
 _LEAST_SHARE_OF_ERROR = 0.25
@@ -30,7 +31,7 @@ _LEAST_SHARE_OF_ERROR = 0.25
 @dataclass(frozen=True)
 class Finding:
     specimen: Specimen
-    attempt: Attempt  # in which it failed
+    run: Run  # in which it failed
     altered: bool = False
 
 
@@ -41,16 +42,16 @@ class Trial:
         self.own_errors: list[str] = []
         self._engine, self._good = suspect.engine, suspect.good
         self._rejected: set[bytes] = set()
-        material, case = suspect.material, suspect.subject.case
-        if material.model.format != "onnx":
-            raise BadInput(f"reduce cuts ONNX graphs, and this is {material.model.format}. Give the ONNX behind it.")
-        self.findings = [Finding(Specimen(read_onnx(material.model), material.inputs), suspect.attempt)]
+        data, case = suspect.data, suspect.test.case
+        if data.model.format != "onnx":
+            raise BadInput(f"reduce cuts ONNX graphs, and this is {data.model.format}. Give the ONNX behind it.")
+        self.findings = [Finding(Specimen(read_onnx(data.model), data.inputs), suspect.run)]
         self._must_refuse = isinstance(case.expected, Refusal)
         if self._must_refuse and suspect.failure.outcome == Outcome.WRONG and not self._good:
             raise BadInput("This case must be refused, and any valid part of it is not. Name a runtime with --good.")
         self._ask_oracle = lru_cache(maxsize=2)(self._oracle_outputs)  # of the best, and of a candidate
         self._oracle_is_right = self._agrees_with_oracle()
-        self._misplacement = Misplacement.of(suspect.attempt) if suspect.failure.outcome == Outcome.MISPLACED else None
+        self._misplacement = Misplacement.of(suspect.run) if suspect.failure.outcome == Outcome.MISPLACED else None
         # A good accelerator need not take every part, so long as it computes it rightly.
         anywhere = [Placement(takes="any")] if self._good and self._good.runtime.variant else []
         # Only the failure is under test: what the case says of the whole model does not hold for its parts.
@@ -76,73 +77,84 @@ class Trial:
         """Prefer another form of the best, if it fails alike."""
         self._tried(candidate, altered=False)
 
-    def fails_alike(self, attempt: Attempt) -> bool:
-        result = attempt.result
-        if result.outcome == Outcome.ERROR and not result.bad_input:
-            self._engine.stations.get(attempt.target)  # raises if the device is lost
-            self.own_errors.append(result.message)
-        if attempt.right or attempt.job is None or Failure.of(result) != self.suspect.failure:
+    def fails_alike(self, run: Run) -> bool:
+        if run.seen.outcome == Outcome.ERROR and not run.bad_input:
+            self._engine.connect(run.target)  # raises if the device is lost
+            self.own_errors.append(run.seen.message)
+        if run.right or run.job is None or not Failure.seen_in(run.seen).part_of(self.suspect.failure):
             return False
-        return self._misplacement is None or self._misplacement.shows_in(result)
+        if not _causes(run) <= _causes(self.suspect.run):  # such as an overflow that only the cut brought about
+            return False
+        return self._misplacement is None or self._misplacement.shows_in(run)
 
     def outputs_of(self, specimen: Specimen) -> Tensors:
         """Unchecked, and empty if it does not run."""
-        subject = self._subject(specimen)
-        if subject is None:
+        test = self._test(specimen)
+        if test is None:
             return {}
-        return self._engine.attempt(replace(subject, time_only=True), self._good or self.suspect.target).result.outputs
+        return self._engine.run(replace(test, checking=Checking.NONE), self._good or self.suspect.target).outputs
+
+    def trace(self, specimen: Specimen) -> Tensors | None:
+        """Every value of its main graph, if the oracle knows them all."""
+        try:
+            values: Tensors | None = goldens.ask_oracle(self._for_oracle(specimen), self._engine.harness)("trace")
+        except OracleGaveUp:
+            return None
+        return values
 
     def right_outputs(self) -> Tensors:
         """Those of the best model, or nothing if they are not known."""
-        attempt = self.best.attempt
-        return whole_answer(attempt) if self._oracle_is_right or attempt.prepared.material.golden else {}
+        run = self.best.run
+        assert run.data
+        return whole_answer(run, self._engine) if self._oracle_is_right or run.data.golden else {}
 
     def _tried(self, candidate: Specimen, altered: bool) -> bool:
-        subject = self._subject(candidate)
-        if subject is None:
+        test = self._test(candidate)
+        if test is None:
             return False
-        material = subject.material(self._engine)
-        key = hashlib.sha256(material.model.data + fingerprint.of_inputs(material.inputs).encode()).digest()
+        data = test.read()
+        key = hashlib.sha256(data.model.data + fingerprint.of_inputs(data.inputs).encode()).digest()
         if key in self._rejected:
             return False
         self._rejected.add(key)
         if altered and not self._is_valid(candidate):
             return False
         self.attempts += 1
-        attempt = self._failing(subject)
-        if attempt and (not altered or self._is_as_wrong(attempt.result)):
-            self.findings.append(Finding(candidate, attempt, altered))
+        run = self._failing(test)
+        if run and (not altered or self._is_as_wrong(run)):
+            self.findings.append(Finding(candidate, run, altered))
         self._progress(self)
         return self.best.specimen is candidate
 
-    def _failing(self, subject: Subject) -> Attempt | None:
+    def _failing(self, test: Test) -> Run | None:
         engine, good, target = self._engine, self._good, self.suspect.target
-        attempt = engine.attempt(subject, target)
-        if good and not self._must_refuse and (not self._oracle_is_right or attempt.unjudged):
-            if (judged := judged_by(good, attempt, wholly=not self._oracle_is_right)) is None:
+        run = engine.run(test, target)
+        if good and not self._must_refuse and (not self._oracle_is_right or run.unchecked):
+            if (judged := judged_by(good, run, engine, wholly=not self._oracle_is_right)) is None:
                 return None
-            subject, attempt = judged, engine.attempt(judged, target)
-        if not self.fails_alike(attempt):
+            test, run = judged, engine.run(judged, target)
+        if not self.fails_alike(run):
             return None
-        if good and not (control := engine.attempt(subject, good)).right and not control.unjudged:
+        if good and not (control := engine.run(test, good)).right and not control.unchecked:
             return None
-        return attempt
+        return run
 
-    def _is_as_wrong(self, result: Result) -> bool:
-        """Tolerance follows the golden's scale, so a crop to one value near zero can make mere rounding look wrong."""
-        before = next(finding for finding in reversed(self.findings) if not finding.altered).attempt.result
-        kinds = mismatch_kinds(result)
-        faded = kinds == {IN_VALUE} and (result.max_error or 0) < (before.max_error or 0) * _LEAST_SHARE_OF_ERROR
-        return kinds <= mismatch_kinds(before) and not faded
+    def _is_as_wrong(self, run: Run) -> bool:
+        """A crop can leave only values that are barely wrong, which show the failure poorly."""
+        before = next(finding for finding in reversed(self.findings) if not finding.altered).run
+        faded = (run.max_error or 0) < (before.max_error or 0) * _LEAST_SHARE_OF_ERROR
+        return not (faded and run.seen.kinds == {Kind.VALUES})
 
-    def _subject(self, specimen: Specimen) -> Subject | None:
+    def _test(self, specimen: Specimen) -> Test | None:
         try:
-            material = Material(onnx_artifact(specimen.model), specimen.inputs)
+            data = TestData(onnx_artifact(specimen.model), specimen.inputs)
         except (EncodeError, ValueError):  # over protobuf's 2 GB
             return None
         # With no right answer to be had, only failures that need none are looked for.
         unchecked = self.suspect.failure.outcome != Outcome.WRONG and not self._good and not self._must_refuse
-        return replace(with_material(self.suspect.subject, material), case=self._case, time_only=unchecked)
+        return replace(
+            self.suspect.test.with_data(data), case=self._case, checking=Checking.NONE if unchecked else Checking.ALL
+        )
 
     def _is_valid(self, candidate: Specimen) -> bool:
         """An invalid model is rightly refused, maybe in the very words of the bug, and has no right answer."""
@@ -154,22 +166,27 @@ class Trial:
         return (after := self._ask_oracle(candidate)) is not None and _empty(after) <= _empty(before)
 
     def _oracle_outputs(self, specimen: Specimen) -> Tensors | None:
-        whole = specimen is self.findings[0].specimen  # which may be too large to hold as one message
-        material = self.suspect.material if whole else Material(onnx_artifact(specimen.model), specimen.inputs)
-        return oracle_outputs(self._engine, self.suspect.subject, material)
+        return oracle_outputs(self._engine, self._for_oracle(specimen))
+
+    def _for_oracle(self, specimen: Specimen) -> Test:
+        if specimen is self.findings[0].specimen:  # which may be too large to hold as one message
+            return self.suspect.test
+        return self.suspect.test.with_data(TestData(onnx_artifact(specimen.model), specimen.inputs))
 
     def _agrees_with_oracle(self) -> bool:
         """Where a case's own answer contradicts the oracle, the oracle cannot judge the parts."""
-        given, prepared = self.suspect.material.golden, self.suspect.attempt.prepared
-        if given is None or (own := self._ask_oracle(self.best.specimen)) is None:
-            return True
-        faults = prepared.reference.examine(own, Arithmetic()).mismatches
+        faults = (against_oracle(self.suspect) if self.suspect.data.golden else None) or ()
         if faults and self.suspect.failure.outcome == Outcome.WRONG and not self._good:
             raise BadInput(
-                f"The outputs given for {prepared.subject.id} differ from the oracle's ({faults[0]}), so nothing can "
+                f"The outputs given for {self.suspect.test.id} differ from the oracle's ({faults[0]}), so nothing can "
                 "judge its parts. Mend or delete those outputs, or name a runtime that gives them with --good."
             )
         return not faults
+
+
+def _causes(run: Run) -> set[Cause]:
+    """A part has no stored outputs to be at fault."""
+    return {Cause.RUNTIME if each.cause == Cause.DATA else each.cause for each in run.seen.mismatches}
 
 
 def _empty(tensors: Tensors) -> set[str]:

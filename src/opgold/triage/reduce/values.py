@@ -1,15 +1,12 @@
 """The intermediate values of a model. They only feed its parts: each part's right answer is found afresh."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from onnx import numpy_helper
 
-from opgold.golden.oracle import OracleFailed, trace
 from opgold.triage.reduce.cuts import Cutter
 from opgold.triage.reduce.specimen import Specimen
-from opgold.triage.suspect import may_never_end
 from opgold.worker.job import Tensors
 
 
@@ -19,24 +16,18 @@ class Values:
     beyond_oracle: list[int]  # the nodes that the oracle cannot evaluate
 
 
-def find_values(specimen: Specimen, run: Callable[[Specimen], Tensors]) -> Values:
+def find_values(
+    specimen: Specimen, trace: Callable[[Specimen], Tensors | None], run: Callable[[Specimen], Tensors]
+) -> Values:
     """From the oracle. A node that it cannot evaluate is `run` alone, which gives nothing if that fails too."""
-    if (known := _traced(specimen)) is not None:
+    if (known := trace(specimen)) is not None:
         return Values(known, [])
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in specimen.model.graph.initializer}
     found = Values(constants | specimen.inputs, [])
     cutter = Cutter(specimen, found.by_name)
     for index in range(specimen.size.nodes):
         if alone := cutter.part([index]):
-            if (known := _traced(alone)) is None:
+            if (known := trace(alone)) is None:
                 found.beyond_oracle.append(index)
             found.by_name.update(run(alone) if known is None else known)
     return found
-
-
-def _traced(specimen: Specimen) -> Tensors | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # numpy's, about such things as the mean of nothing
-            return None if may_never_end(specimen.model) else trace(specimen.model, specimen.inputs)
-    except OracleFailed:
-        return None

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from opgold.devices.base import Notify
 from opgold.errors import OpgoldError
 from opgold.files import write_atomically
 from opgold.formats.onnx.graphs import read_onnx
@@ -15,8 +14,7 @@ from opgold.triage import blame
 from opgold.triage.folders import write_model, write_test_data
 from opgold.triage.repro import draft, script, suite_file
 from opgold.triage.repro.history import find_history
-from opgold.triage.suspect import Suspect, golden_of, whole_answer
-from opgold.worker.job import Tensors
+from opgold.triage.suspect import Suspect, whole_answer
 
 
 @dataclass
@@ -25,26 +23,24 @@ class Bundle:
     shortfalls: list[str] = field(default_factory=list)  # what the folder should hold, and does not
 
 
-def write_bundle(
-    suspect: Suspect, folder: Path, releases: Sequence[Version], issue: str | None, notify: Notify
-) -> Bundle:
-    bundle, material, known_answer = Bundle(), suspect.material, golden_of(suspect.attempt)
-    golden = whole_answer(suspect.attempt)
-    history, blamed = find_history(suspect, releases, notify), _blame(suspect, bundle)
+def write_bundle(suspect: Suspect, folder: Path, releases: Sequence[Version], issue: str | None) -> Bundle:
+    bundle, data = Bundle(), suspect.data
+    golden = whole_answer(suspect.run, suspect.engine)
+    history, blamed = find_history(suspect, releases), _blame(suspect, bundle)
     bundle.findings += [f"Releases: {history.summary}."] if len(history.points) > 1 else []
-    if material.model.format == "onnx":
-        write_model(folder, read_onnx(material.model))
-    elif material.model.format != "mil":
-        write_atomically(folder / f"model.{material.model.format}", material.model.read())
-    write_test_data(folder, material.inputs, golden)
-    trials = _write_script(suspect, folder, known_answer.outputs if known_answer else {}, bundle)
+    if data.model.format == "onnx":
+        write_model(folder, read_onnx(data.model))
+    elif data.model.format != "mil":
+        write_atomically(folder / f"model.{data.model.format}", data.model.read())
+    write_test_data(folder, data.inputs, golden)
+    trials = _write_script(suspect, folder, bundle)
     has_script = (folder / script.NAME).exists()
     write_atomically(folder / draft.NAME, draft.draft(suspect, history, blamed, has_script, trials))
-    if material.model.format == "mil":
+    if data.model.format == "mil":
         bundle.findings.append("It has no suite file, as the case is in one already.")
-    elif not golden and not isinstance(suspect.subject.case.expected, Refusal):
+    elif not golden and not isinstance(suspect.test.case.expected, Refusal):
         bundle.shortfalls.append("No suite file: not all right outputs are known. Reduce it first, or give --good.")
-    elif not suite_file.write_suite_file(folder, suspect.attempt, golden, history.known(), issue):
+    elif not suite_file.write_suite_file(folder, suspect.engine, suspect.run, golden, history.known(), issue):
         bundle.shortfalls.append("No suite file: written as one, the case did not fail in the same way.")
     return bundle
 
@@ -61,23 +57,23 @@ def _blame(suspect: Suspect, bundle: Bundle) -> blame.Blame | None:
     return found
 
 
-def _write_script(suspect: Suspect, folder: Path, golden: Tensors, bundle: Bundle) -> list[str]:
+def _write_script(suspect: Suspect, folder: Path, bundle: Bundle) -> list[str]:
     """Returns what the draft may say of it."""
-    attempt, good, bad = suspect.attempt, suspect.good, suspect.attempt.result.target
+    run, good, bad = suspect.run, suspect.good, suspect.run.where
     try:
-        script.write_script(folder, attempt, golden)
+        script.write_script(folder, suspect.engine, run)
     except script.NoScript as reason:
         bundle.shortfalls.append(f"No script: {reason}.")
         return ["The model and its inputs are attached, in ONNX's test-data layout."]
     lines = []
-    if (ending := script.try_script(folder, attempt, suspect.target)) is None:
+    if (ending := script.try_script(folder, suspect.engine, run, suspect.target)) is None:
         lines.append(f"The script has not been run: the failure was seen on {bad}, where it cannot be.")
-    elif ending.shows(attempt):
+    elif ending.shows(run):
         lines.append(f"The script fails on {bad}.")
     else:
         bundle.shortfalls.append(f"The script does not show the failure on {bad}. It said: {_last_line(ending)}")
-    if good and (ending := script.try_script(folder, attempt, good)):
-        release = f"{good.runtime.label} {suspect.engine.stations.get(good).setting.version}"
+    if good and (ending := script.try_script(folder, suspect.engine, run, good)):
+        release = f"{good.runtime.label} {suspect.engine.connect(good).setting.version}"
         if ending.status:
             bundle.shortfalls.append(f"The script fails on {release} too. It said: {_last_line(ending)}")
         else:

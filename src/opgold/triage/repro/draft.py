@@ -9,19 +9,18 @@ import numpy as np
 import onnx
 
 from opgold.devices.environments import release_for
+from opgold.engine.judge import Expected, judge
 from opgold.engine.results_file import harness_versions
 from opgold.formats.onnx.graphs import read_onnx
-from opgold.golden.reference import Arithmetic
 from opgold.suite.case import Refusal
+from opgold.suite.failure import without_path
 from opgold.suite.outcomes import Outcome
 from opgold.suite.target import parse_version
-from opgold.suite.verdicts import label
 from opgold.triage.blame import Blame
-from opgold.triage.failure import without_path
 from opgold.triage.repro import script
 from opgold.triage.repro.history import History
 from opgold.triage.repro.rendering import render, span
-from opgold.triage.suspect import Suspect, golden_of, oracle_outputs, wrong_outputs
+from opgold.triage.suspect import Suspect, against_oracle, wrong_outputs
 
 NAME = "ISSUE.md"
 _MOST_NODES_SHOWN = 40
@@ -38,9 +37,9 @@ _WORDS = {  # for the title, and for the first sentence
 
 def draft(suspect: Suspect, history: History, blame: Blame | None, has_script: bool, trials: Sequence[str]) -> str:
     """`trials` says how the script fared."""
-    result, expected = suspect.attempt.result, suspect.subject.case.expected
+    result, expected = judge(suspect.run, Expected()), suspect.test.case.expected
     title, happening = (text.format(stage=result.stage, signal=result.signal) for text in _WORDS[result.outcome])
-    model = read_onnx(suspect.material.model, weights=False) if suspect.material.model.format == "onnx" else None
+    model = read_onnx(suspect.data.model, weights=False) if suspect.data.model.format == "onnx" else None
     operators = list(dict.fromkeys(node.op_type for node in model.graph.node)) if model else []
     title += f" with {', '.join(map(span, operators))}" if 0 < len(operators) <= 6 else ""
     title += f", caused by {' and '.join(map(span, blame.cures[0]))}" if blame and blame.cures else ""
@@ -63,22 +62,21 @@ def draft(suspect: Suspect, history: History, blame: Blame | None, has_script: b
 
 
 def _source(suspect: Suspect) -> str | None:
-    if (golden := golden_of(suspect.attempt)) is None:
+    if (golden := suspect.golden) is None:
         return None
     oracle = f"an evaluation in float64 that is built on the reference evaluator of onnx {onnx.__version__}"
     if golden.source == "oracle":
         return oracle
     given = {"files": "the model's own test data", "suite": "the test case"}.get(golden.source, span(golden.source))
-    if (own := oracle_outputs(suspect.engine, suspect.subject, suspect.material)) is None:
+    if (faults := against_oracle(suspect)) is None:
         return given
-    faults = suspect.attempt.prepared.reference.examine(own, Arithmetic()).mismatches
     return f"{given}, and {'differ from' if faults else 'agree with'} {oracle}"
 
 
 def _rows(suspect: Suspect) -> list[tuple[str, str, str]]:
     rows = []
-    for name, want in wrong_outputs(suspect.attempt).items():
-        start = _worst(got := suspect.attempt.result.outputs[name], want)
+    for name, want in wrong_outputs(suspect.run).items():
+        start = _worst(got := suspect.run.outputs[name], want)
         rows.append((name, _excerpt(want, start), _excerpt(got, start)))
     return rows[:_OUTPUTS_SHOWN]
 
@@ -104,7 +102,7 @@ def _excerpt(value: Any, start: int) -> str:
 
 
 def _commands(suspect: Suspect) -> str:
-    runtime, version = suspect.target.runtime, suspect.attempt.station.setting.version
+    runtime, version = suspect.target.runtime, suspect.run.setting.version
     spec = runtime.spec
     if not spec.distribution or not parse_version(version):
         return f"pip install numpy\npython {script.NAME}"
@@ -127,18 +125,19 @@ def _as_text(model: onnx.ModelProto) -> str:
 
 
 def _versions(suspect: Suspect, history: History) -> dict[str, object]:
-    result, setting, case = suspect.attempt.result, suspect.attempt.station.setting, suspect.subject.case
-    good = suspect.good and suspect.engine.stations.get(suspect.good).setting
-    assert suspect.attempt.job
+    run, setting, case = suspect.run, suspect.run.setting, suspect.test.case
+    good = suspect.good and suspect.engine.connect(suspect.good).setting
+    assert run.job
+    assert run.connection
     return {
-        "Runtime": f"{result.runtime} {result.version}",
-        "Right on": good and f"{label(good)} {good.version}" + ("" if good.device == "host" else f" on {good.device}"),
+        "Runtime": f"{setting.label} {setting.version}",
+        "Right on": good and f"{good.label} {good.version}" + ("" if good.device == "host" else f" on {good.device}"),
         "Releases tried": len(history.points) > 1 and history.summary,
         "Tracked range": " and ".join(
-            entry.releases for entry in case.known if entry.concerns(setting) and entry.matches(result.seen)
+            entry.releases for entry in case.known if entry.concerns(setting) and entry.matches(run.seen)
         ),
-        "Options": suspect.attempt.job.options,
-        "Device": setting.device != "host" and setting.device + (" (emulated)" if result.emulated else ""),
+        "Options": run.job.options,
+        "Device": setting.device != "host" and setting.device + (" (emulated)" if run.connection.emulated else ""),
         "System": f"{setting.system} {setting.facts.get('os', '')} {setting.arch}",
         "Hardware": setting.hardware,
         "Python": setting.facts.get("python"),

@@ -7,13 +7,11 @@ from itertools import groupby
 
 from packaging.version import Version
 
-from opgold.devices.base import Notify
 from opgold.engine.results import Result
+from opgold.suite.advice import known_for
 from opgold.suite.outcomes import Verdict
 from opgold.suite.target import Runtime, Target, parse_version
-from opgold.suite.verdicts import known_for
 from opgold.triage import strips
-from opgold.triage.failure import without_path
 from opgold.triage.suspect import Suspect
 from opgold.triage.sweep import Point, Sweep, at_release
 
@@ -44,26 +42,26 @@ class History:
         return lines
 
 
-def find_history(suspect: Suspect, releases: Sequence[Version], notify: Notify) -> History:
+def find_history(suspect: Suspect, releases: Sequence[Version]) -> History:
     """Beside those asked for, it tries the good release, and the installed one, on which the suite will run."""
-    engine, subject, bad, good = suspect.engine, suspect.standalone, suspect.target, suspect.good
+    engine, test, bad, good = suspect.engine, suspect.standalone, suspect.target, suspect.good
     targets = [Target(at_release(replace(bad.runtime, python=None), each), bad.device) for each in releases]
-    points = Sweep([subject], timeout=engine.timeout, notify=notify).run(targets, None, lambda _: None)
+    points = Sweep([test], engine).run(targets, None, lambda _: None)
     points = [point for point in points if point.result.ran]
     swept = frozenset(point.release for point in points)
     others = [good] if good and (good.runtime.label, good.device) == (bad.runtime.label, bad.device) else []
     if bad.device == "host" and not bad.runtime.spec.own_environment:
         others.append(Target(Runtime(bad.runtime.name, bad.runtime.chosen_variant)))
     for target in dict.fromkeys([*others, bad]):
-        result = engine.run(subject, target)
+        result = engine.result(test, target)
         if result.ran and not result.predates and (release := parse_version(result.version or "")):
-            points.append(Point(subject, release, result, None))
+            points.append(Point(test, release, result, None))
     by_release = {point.release: point for point in points}
     return History([by_release[release] for release in sorted(by_release)], swept)
 
 
 def known_source(result: Result, releases: str) -> str:
-    source = known_for(replace(result.seen, message=without_path(result.message)), result.runtime + releases)
+    source = known_for(result.seen, result.runtime + releases)
     kind = result.device.partition(":")[0]
     return source if kind in ("host", "linux", "macos") else f"{source[:-1]}, device={json.dumps(kind)})"
 

@@ -10,7 +10,9 @@ import numpy as np
 from jinja2 import TemplateNotFound
 
 from opgold.devices.worker_executor import WorkerExecutor
-from opgold.engine.attempt import Attempt
+from opgold.engine import goldens
+from opgold.engine.core import Engine
+from opgold.engine.run import Run
 from opgold.files import write_atomically
 from opgold.formats.lite.file import LiteFile
 from opgold.formats.mil.options import Options
@@ -18,11 +20,12 @@ from opgold.formats.mil.program import Program, Var
 from opgold.runtimes.litert.circle_as_tflite import as_tflite
 from opgold.runtimes.onnxruntime.settings import session_settings
 from opgold.suite.case import Refusal
+from opgold.suite.failure import Failure, wording
 from opgold.suite.known import one_or_many
 from opgold.suite.outcomes import Outcome
-from opgold.suite.target import Target, applies
-from opgold.triage.failure import wording
+from opgold.suite.target import Target
 from opgold.triage.repro.rendering import render
+from opgold.triage.suspect import golden_of
 from opgold.worker.job import Artifact, Job, Tensors
 
 NAME = "repro.py"
@@ -39,31 +42,32 @@ class Ending:
     status: int
     output: str
 
-    def shows(self, attempt: Attempt) -> bool:
-        """Whether the script failed as the attempt did, and not for some reason of its own."""
-        result = attempt.result
+    def shows(self, run: Run) -> bool:
+        """Whether the script failed as the run did, and not for some reason of its own."""
+        result = run.seen
         signs = {
             Outcome.WRONG: "WRONG:" in self.output,
             Outcome.MISPLACED: "MISPLACED:" in self.output,
             Outcome.TIMEOUT: "Timeout (" in self.output,
             Outcome.CRASH: self.status < 0 or "died with" in self.output or result.signal == f"exit {self.status}",
-            Outcome.REFUSED: wording(result.message)[-30:] in wording(self.output, whole=True),
+            Outcome.REFUSED: Failure.seen_in(result).reason[-30:] in wording(self.output),
         }
         return self.status != 0 and signs[result.outcome]
 
 
-def write_script(folder: Path, attempt: Attempt, golden: Tensors) -> None:
+def write_script(folder: Path, engine: Engine, run: Run) -> None:
     """The folder must already hold the case's own model."""
-    job, runtime, expected = attempt.job, attempt.target.runtime, attempt.subject.case.expected
+    job, runtime, expected = run.job, run.target.runtime, run.test.case.expected
     assert job
-    inputs, (golden, allowed) = dict(job.inputs), _judged(attempt, golden)
+    assert run.data
+    inputs, (golden, allowed) = dict(job.inputs), _judged(run, engine)
     model = job.model
     if (runtime.name, model.format) == ("litert", "circle"):
         model = Artifact("tflite", as_tflite(LiteFile(model)), meta=model.meta)
-    own = model is attempt.prepared.material.model
+    own = model is run.data.model
     values: dict[str, Any] = {"model": f"{'model' if own else 'converted'}.{model.format}"}
     arrays: Tensors = {}
-    if model.format in ("tflite", "circle") and (attempt.result.stage != "load" or not own):
+    if model.format in ("tflite", "circle") and (run.seen.stage != "load" or not own):
         file = LiteFile(model)
         inputs = _in_layout(inputs, [port.name for port in file.inputs], model)
         golden, allowed = (_in_layout(each, [port.name for port in file.outputs], model) for each in (golden, allowed))
@@ -74,7 +78,7 @@ def write_script(folder: Path, attempt: Attempt, golden: Tensors) -> None:
         order = [port.name for port in values["program"].outputs]
         golden, allowed = (_in_layout(each, order, model) for each in (golden, allowed))
     if runtime.name == "onnxruntime":
-        values["settings"] = session_settings(job.variant, job.options, attempt.station.setting.version)
+        values["settings"] = session_settings(job.variant, job.options, run.setting.version)
     for side, tensors in (("input", inputs), ("expected", golden), ("allowed", allowed)):
         arrays |= {f"{side}_{index}": _storable(name, value) for index, (name, value) in enumerate(tensors.items())}
     try:
@@ -84,11 +88,11 @@ def write_script(folder: Path, attempt: Attempt, golden: Tensors) -> None:
             runtime=runtime.name,
             variant=job.variant,
             options=job.options,
-            facts=attempt.station.setting.facts,
+            facts=run.setting.facts,
             inputs=list(inputs),
             outputs=list(golden),
-            takes=_shares_allowed(attempt),
-            timeout=attempt.result.outcome == Outcome.TIMEOUT and job.timeout,
+            takes=_shares_allowed(run),
+            timeout=run.seen.outcome == Outcome.TIMEOUT and job.timeout,
             refusal=[*one_or_many(expected.message)] or [""] if isinstance(expected, Refusal) else None,
         )
     except TemplateNotFound:
@@ -101,12 +105,12 @@ def write_script(folder: Path, attempt: Attempt, golden: Tensors) -> None:
         write_atomically(folder / values["model"], model.read())
 
 
-def try_script(folder: Path, attempt: Attempt, target: Target) -> Ending | None:
+def try_script(folder: Path, engine: Engine, run: Run, target: Target) -> Ending | None:
     """Run it on that target's release. None if it cannot be run there."""
-    executor = attempt.engine.stations.get(target).executor
-    if not isinstance(executor, WorkerExecutor) or target.runtime.label != attempt.target.runtime.label:
+    executor = engine.connect(target).executor
+    if not isinstance(executor, WorkerExecutor) or target.runtime.label != run.target.runtime.label:
         return None
-    assert attempt.job
+    assert run.job
     try:
         done = subprocess.run(
             [*executor.interpreter(), NAME],
@@ -115,7 +119,7 @@ def try_script(folder: Path, attempt: Attempt, target: Target) -> Ending | None:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
-            timeout=_START_SECONDS + 2 * attempt.job.timeout,
+            timeout=_START_SECONDS + 2 * run.job.timeout,
             check=False,
         )
     except subprocess.TimeoutExpired:
@@ -123,14 +127,17 @@ def try_script(folder: Path, attempt: Attempt, target: Target) -> Ending | None:
     return None if done.returncode == _CANNOT_RUN else Ending(done.returncode, done.stdout)
 
 
-def _judged(attempt: Attempt, golden: Tensors) -> tuple[Tensors, Tensors]:
+def _judged(run: Run, engine: Engine) -> tuple[Tensors, Tensors]:
     """The outputs to expect, and the error that opgold allows each element."""
     expected, allowed = {}, {}
-    for name, want in golden.items():
-        expected[name] = want.astype(np.float16) if name in attempt.halved else want
+    if (golden := golden_of(run, engine)) is None:
+        return {}, {}
+    reference = goldens.reference(run.test, golden, engine.harness)
+    for name, want in golden.outputs.items():
+        expected[name] = want.astype(np.float16) if name in run.conversion.halved else want
         allowed[name] = np.zeros(_storable(name, want).shape)
         if want.dtype.kind in "fiuc":
-            allowed[name] = attempt.prepared.reference.allowance(name, attempt.arithmetic, attempt.halved).bound
+            allowed[name] = reference.allowance(name, run.arithmetic, run.conversion.halved).bound
     return expected, allowed
 
 
@@ -147,15 +154,15 @@ def _in_layout(tensors: Tensors, order: list[str], model: Artifact) -> Tensors:
     return {name: np.moveaxis(tensors[name], 1, -1) if name in last else tensors[name] for name in order if tensors}
 
 
-def _shares_allowed(attempt: Attempt) -> tuple[str, ...]:
+def _shares_allowed(run: Run) -> tuple[str, ...]:
     """How much of the model the accelerator may take, if the failure is one of placement."""
-    result, setting = attempt.result, attempt.station.setting
+    result, setting = run.seen, run.setting
     if result.outcome != Outcome.MISPLACED:
         return ()
     if setting.runtime not in ("onnxruntime", "litert") or " of the model" not in result.message:
         raise NoScript("a script can check only whether ONNX Runtime or XNNPACK took all, some or none of a model")
-    stated = (each for each in attempt.subject.case.placement if applies(each.on, each.requires, setting))
-    return next(((each.takes,) for each in stated), ("all", "some"))
+    wanted = run.wanted_placement
+    return (wanted.takes,) if wanted else ("all", "some")
 
 
 def _ml_program(job: Job, arrays: Tensors) -> dict[str, Any]:

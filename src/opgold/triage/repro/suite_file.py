@@ -11,15 +11,18 @@ from typing import Any
 import numpy as np
 import onnx
 
-from opgold.engine.attempt import Attempt
-from opgold.engine.suite_files import load_suite_file
+from opgold.engine.core import Engine
+from opgold.engine.judge import Expected, judge
+from opgold.engine.run import Run
 from opgold.errors import BadInput
 from opgold.files import write_atomically
 from opgold.formats.onnx.graphs import fed_inputs, read_onnx
+from opgold.sources.suite_files import load_suite_file
+from opgold.sources.tests import TestData
 from opgold.suite.case import Refusal, Tolerance
 from opgold.suite.inputs import is_float
 from opgold.suite.outcomes import Verdict
-from opgold.suite.target import applies, parse_version
+from opgold.suite.target import parse_version
 from opgold.triage.repro.history import known_source
 from opgold.triage.repro.rendering import render
 from opgold.worker.job import Tensors
@@ -30,16 +33,17 @@ _MOST_INLINE_VALUES = 1000
 
 
 def write_suite_file(
-    folder: Path, attempt: Attempt, golden: Tensors, known: Sequence[str] = (), issue: str | None = None
+    folder: Path, engine: Engine, run: Run, golden: Tensors, known: Sequence[str] = (), issue: str | None = None
 ) -> Path | None:
     """The folder must already hold the model and its test data. None if no suite could be made to show the failure.
 
     A small model is written out in the file, so that the file is all that has to be kept.
     """
-    result, material, path = attempt.result, attempt.prepared.material, folder / NAME
+    result, data, path = judge(run, Expected()), run.data, folder / NAME
+    assert data
     version = parse_version(result.version or "")
-    forms = [_from_files(material.model.format, material.inputs, golden)]
-    if material.model.format == "onnx" and (inline := _inline(attempt, golden)):
+    forms = [_from_files(data.model.format, data.inputs, golden)]
+    if data.model.format == "onnx" and (inline := _inline(data, golden)):
         forms.insert(0, inline)
     for form in forms:
         body = render(
@@ -47,23 +51,23 @@ def write_suite_file(
             runtime=_literal(result.runtime),
             issue=issue and _literal(issue),
             known=known or [known_source(result, f"=={version.base_version}" if version else "")],
-            **{**form, "fields": form["fields"] | _settings(attempt)},
+            **{**form, "fields": form["fields"] | _settings(run)},
         )
         public = ("Case", "Known", "ModelFile", "Onnx", "Placement", "Refusal", "Suite", "Tolerance")
         names = [name for name in public if re.search(rf"\b{name}\(", body)]
         write_atomically(path, render("suite.py", result=result, names=names, body=body, files=form is forms[-1]))
-        if _holds(path, attempt):
+        if _holds(path, engine, run):
             return path
     path.unlink()
     return None
 
 
-def _holds(path: Path, attempt: Attempt) -> bool:
+def _holds(path: Path, engine: Engine, run: Run) -> bool:
     try:
-        (subject,) = load_suite_file(path).subjects()
+        (test,) = load_suite_file(path).tests()
     except BadInput:
         return False
-    return attempt.engine.run(subject, attempt.target).verdict == Verdict.KNOWN
+    return engine.result(test, run.target).verdict == Verdict.KNOWN
 
 
 def _from_files(model_format: str, inputs: Tensors, golden: Tensors) -> dict[str, Any]:
@@ -74,11 +78,10 @@ def _from_files(model_format: str, inputs: Tensors, golden: Tensors) -> dict[str
     return {"file": f"model.{model_format}", "fields": {name: _mapping(each) for name, each in fields.items() if each}}
 
 
-def _inline(attempt: Attempt, golden: Tensors) -> dict[str, Any] | None:
-    material = attempt.prepared.material
-    graph = (model := read_onnx(material.model, weights=False)).graph
-    tensors = [*material.inputs.values(), *golden.values()]
-    if material.model.sidecars or model.functions or not all(isinstance(each, np.ndarray) for each in tensors):
+def _inline(data: TestData, golden: Tensors) -> dict[str, Any] | None:
+    graph = (model := read_onnx(data.model, weights=False)).graph
+    tensors = [*data.inputs.values(), *golden.values()]
+    if data.model.sidecars or model.functions or not all(isinstance(each, np.ndarray) for each in tensors):
         return None
     values = sum(each.size for each in tensors) + sum(int(np.prod(tensor.dims)) for tensor in graph.initializer)
     text = "\n".join(textwrap.dedent(onnx.printer.to_text(node)).strip() for node in graph.node)
@@ -96,7 +99,7 @@ def _inline(attempt: Attempt, golden: Tensors) -> dict[str, Any] | None:
         "outputs": {each.name: _type(each) for each in graph.output},
         "domains": {domain: str(version) for domain, version in opsets.items() if domain},
     }
-    fields = {"inputs": material.inputs, "expected": golden}
+    fields = {"inputs": data.inputs, "expected": golden}
     return {
         "file": None,
         "text": text,
@@ -112,9 +115,9 @@ def _inline(attempt: Attempt, golden: Tensors) -> dict[str, Any] | None:
     }
 
 
-def _settings(attempt: Attempt) -> dict[str, str]:
-    case, setting = attempt.subject.case, attempt.station.setting
-    placement = next((each for each in case.placement if applies(each.on, each.requires, setting)), None)
+def _settings(run: Run) -> dict[str, str]:
+    assert run.job
+    case, placement = run.test.case, run.wanted_placement
     given = {
         "expected": isinstance(case.expected, Refusal) and case.expected,
         "tolerance": case.tolerance != Tolerance() and case.tolerance,
@@ -122,7 +125,7 @@ def _settings(attempt: Attempt) -> dict[str, str]:
         "options": dict(case.options),
         "through": case.through,
         "all_nan": case.all_nan,
-        "timeout": case.timeout or (attempt.result.outcome == "timeout" and attempt.engine.timeout),
+        "timeout": case.timeout or (run.seen.outcome == "timeout" and run.job.timeout),
     }
     return {name: _literal(value) for name, value in given.items() if value}
 

@@ -4,26 +4,21 @@ import hashlib
 import os
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 
 from opgold.devices import find_device
-from opgold.engine.subjects import Subject
 from opgold.errors import BadInput, OpgoldError
-from opgold.files import explained
+from opgold.files import explained, shown
 from opgold.golden.store import MANIFEST, GoldenStore
+from opgold.sources.tests import Test, case_test
 from opgold.suite import claims
 from opgold.suite.case import Case, Suite
 from opgold.suite.known import Known, one_or_many
 
 CONFORMANCE = "opgold.conformance"  # the PATH of the suite that comes with opgold, and the start of its cases' ids
 _CONFORMANCE_FILE = Path(__file__).absolute().parents[1] / "conformance" / "nodes.py"
-_LOADED: ContextVar[dict[str, "SuiteFile"]] = ContextVar("loaded")
 
 
 @dataclass(frozen=True)
@@ -33,27 +28,29 @@ class SuiteFile:
     suite: Suite
     title: str
     store: GoldenStore
+    checks: tuple[str, ...]  # the names of its test functions and classes, which only pytest can run
+    marked: tuple[claims.Check, ...]  # those of them that are irregular checks
 
-    def subjects(self) -> list[Subject]:
-        return [self._subject(case) for case in self.suite.cases]
+    def tests(self) -> list[Test]:
+        return [self._test(case) for case in self.suite.cases]
 
     def stored_cases(self) -> set[str]:
-        return {subject.case.name for subject in self.subjects() if subject.uses_store}
+        return {test.case.name for test in self.tests() if test.has_stored_golden}
 
-    def checks(self) -> list[str]:
-        """The names of its test functions and classes, which only pytest can run."""
-        return [
-            name for name, value in vars(self.module).items() if name.startswith(("test", "Test")) and callable(value)
-        ]
-
-    def _subject(self, case: Case) -> Subject:
-        read = getattr(case.model, "material", None)  # a conformance model brings its own inputs and answer
-        store = None if read else self.store
-        return Subject(f"{self.id}::{case.name}", case, self.suite, self.title, store, read, claim=self.claim)
-
-    @cached_property
-    def claim(self) -> "partial[dict[str, object] | None]":
-        return partial(claims.claim_field, self.suite, claims.checks_in(self.module))
+    def _test(self, case: Case) -> Test:
+        built_in, name = self.id == CONFORMANCE, f"{self.id}::{case.name}"
+        return case_test(
+            case,
+            id=name,
+            suite=self.suite,
+            title=self.title,
+            checks=self.marked,
+            store=None if built_in else self.store,
+            rerun=("opgold", "check", name),
+            needs_golden=True,
+            may_skip=True,
+            has_source=not built_in,
+        )
 
 
 def locate(text: str) -> Path:
@@ -72,24 +69,16 @@ def load_suite_file(path: Path) -> SuiteFile:
     if len(suites) != 1:
         raise BadInput(f"{shown(path)} must define exactly one `suite = Suite(...)`, and it has {len(suites)}.")
     check_devices(path, [known for case in suites[0].cases for known in case.known])
-    claims.validate(suites[0], claims.checks_in(module))
+    marked = claims.checks_in(module)
+    claims.validate(suites[0], marked)
+    checks = tuple(
+        name for name, value in vars(module).items() if name.startswith(("test", "Test")) and callable(value)
+    )
     title = " ".join((module.__doc__ or "").strip().partition("\n\n")[0].split())
     root = _suites_folder(path)
     identity = path.relative_to(root.parent).as_posix() if root else shown(path)
     identity = CONFORMANCE if is_conformance(path) else identity
-    file = SuiteFile(identity, module, suites[0], title, GoldenStore(golden_folder(path)))
-    _LOADED.get({})[identity] = file
-    return file
-
-
-@contextmanager
-def noting_suite_files() -> Iterator[dict[str, SuiteFile]]:
-    """Those that are loaded meanwhile, by id, even if they give no case."""
-    token = _LOADED.set({})
-    try:
-        yield _LOADED.get()
-    finally:
-        _LOADED.reset(token)
+    return SuiteFile(identity, module, suites[0], title, GoldenStore(golden_folder(path)), checks, marked)
 
 
 def check_devices(path: Path, known: list[Known]) -> None:
@@ -113,12 +102,6 @@ def orphaned_stores(folder: Path) -> list[GoldenStore]:
     mirror = golden_folder(folder / "any.py").parent
     stores = [GoldenStore(manifest.parent) for manifest in sorted(mirror.rglob(MANIFEST))]
     return [store for store in stores if not (folder / f"{store.folder.relative_to(mirror)}.py").exists()]
-
-
-def shown(path: Path) -> str:
-    """A path as short as it can be from here."""
-    path = path.absolute()
-    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
 
 
 def _suites_folder(path: Path) -> Path | None:

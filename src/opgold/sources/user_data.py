@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from opgold.files import explained
 from opgold.formats.limits import Limits
 from opgold.formats.ports import Port
 from opgold.formats.tensor_files import SUFFIXES, fitted, from_text, read_tensors
+from opgold.suite.inputs import is_float, materialise
 from opgold.worker.job import Tensors
 
 _Found = tuple[object, str, Any]  # where it came from, the name that it claims, and the value
@@ -59,6 +60,24 @@ def from_flags(texts: Sequence[str], ports: Sequence[Port], limits: Limits) -> T
         yield path, name, tensors[name] if name in tensors else next(iter(tensors.values()))
 
     return _matched((each for text in texts for each in found(text)), "input", ports)
+
+
+def from_python(values: Mapping[str, Any], side: str, ports: Sequence[Port]) -> Tensors:
+    """Arrays must be as the model declares them. Plain numbers and lists take its type, if that loses nothing."""
+    source = "inputs=" if side == "input" else "expected="
+
+    def found(name: str, value: Any) -> _Found:
+        port = _port_named(name, ports, side, source)
+        if port.containers:
+            return source, name, value
+        (array,) = materialise({name: value}).values()
+        if isinstance(value, list | tuple | int | float) and port.dtype is not None and array.dtype != object:
+            written = np.asarray(value)
+            if is_float(port.dtype) or np.array_equal(written.astype(port.dtype), written):
+                array = written.astype(port.dtype)
+        return source, name, array
+
+    return _matched((found(*each) for each in values.items()), side, ports)
 
 
 def _in_file(path: Path, ports: Sequence[Port], limits: Limits) -> Iterator[_Found]:

@@ -1,0 +1,86 @@
+"""Makes the job that a runtime gets for a test, with whatever conversion lies on the way, and runs it."""
+
+from dataclasses import replace
+
+from opgold import formats
+from opgold.engine.connections import Connection
+from opgold.engine.harness import Harness
+from opgold.engine.run import Conversion
+from opgold.engine.schedule import Pair
+from opgold.errors import BadInput, OpgoldError
+from opgold.sources.tests import Test, TestData
+from opgold.suite.target import Runtime, Target
+from opgold.worker.job import Artifact, Job, Report
+
+
+def make(test: Test, runtime: Runtime, harness: Harness) -> tuple[Job, Conversion]:
+    """The same job each time that it is asked for, whatever the release or the device."""
+    memo, data = harness.cache.memo(test), harness.cache.data(test)
+
+    def make_job() -> tuple[Job, Conversion]:
+        source, conversion = memo.once("through", lambda: _through(test, data, harness))
+        model = memo.once(runtime.spec.formats, lambda: _lowered(source, test, runtime))
+        return _job(test, runtime, replace(source, model=model), harness), conversion
+
+    return memo.once(("job", runtime.label), make_job)
+
+
+def run(job: Job, connection: Connection, harness: Harness, turn: Pair | None = None) -> Report:
+    report = harness.schedule.report(connection, job, turn)
+    if annotate := connection.target.runtime.spec.annotate:
+        annotate(job, report)
+    return report
+
+
+def run_on_host(test: Test, runtime: Runtime, data: TestData, harness: Harness) -> tuple[Report, Connection]:
+    connection = harness.connections.get(Target(runtime))
+    return run(_job(test, runtime, data, harness), connection, harness), connection
+
+
+def run_converted(converted: Report, test: Test, converter: Runtime, harness: Harness) -> tuple[Report, Conversion]:
+    """Run what the converter under test has made, on the runtime that it is meant for."""
+    data, conversion = _product(converted, harness.cache.data(test))
+    report, connection = run_on_host(test, Runtime.parse(str(converter.spec.runs_on)), data, harness)
+    details = {**conversion.details, "ran_on": _release(connection)}
+    return replace(report, log=converted.log + report.log), replace(conversion, details=details)
+
+
+def _through(test: Test, data: TestData, harness: Harness) -> tuple[TestData, Conversion]:
+    """`through=` only makes the case's model. That converter is not under test, so its failure is an error."""
+    if test.case.through is None:
+        return data, Conversion()
+    report, connection = run_on_host(test, Runtime.parse(test.case.through), data, harness)
+    if report.converted is None:
+        raise OpgoldError(f"{_release(connection)} could not make this case's model: {report.message}")
+    data, conversion = _product(report, data)
+    return data, replace(conversion, details={"through": _release(connection), **conversion.details})
+
+
+def _product(report: Report, original: TestData) -> tuple[TestData, Conversion]:
+    """A converter that lowers the precision may have lowered that of the inputs and outputs too."""
+    model = report.converted
+    assert model
+    sides = formats.find_format(model.format).ports(model) if report.precision else None
+    halved = frozenset(port.name for side in sides or () for port in side if port.dtype == "float16")
+    inputs = {name: value.astype("float16") if name in halved else value for name, value in original.inputs.items()}
+    sizes = {"model_bytes": len(original.model.read()), "converted_bytes": len(model.read())}
+    return replace(original, model=model, inputs=inputs), Conversion(report.precision, halved, sizes)
+
+
+def _lowered(data: TestData, test: Test, runtime: Runtime) -> Artifact:
+    given, taken = data.model.format, runtime.spec.formats
+    if not formats.can_take(taken, given):
+        raise BadInput(
+            f"{runtime.name} takes {' or '.join(taken)} models, and {test.id} is {given}. "
+            f"Choose a runtime that takes it, such as --runtime {formats.find_format(given).usual_runtime}."
+        )
+    return formats.convert(data.model, taken, data.inputs, test.case.options)
+
+
+def _job(test: Test, runtime: Runtime, data: TestData, harness: Harness) -> Job:
+    options = {name: value for name, value in test.case.options.items() if name in runtime.spec.options}
+    return Job(data.model, data.inputs, runtime.variant, options, timeout=test.case.timeout or harness.timeout)
+
+
+def _release(connection: Connection) -> str:
+    return f"{connection.target.runtime.label} {connection.setting.version}"

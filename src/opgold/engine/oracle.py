@@ -1,0 +1,58 @@
+"""Asks the oracle, which lives in a worker like any runtime, within a limit of time and of memory."""
+
+import os
+import sys
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from opgold.devices.process import WorkerProcess
+from opgold.devices.supervisor import Supervisor
+from opgold.golden.asking import OracleGaveUp
+from opgold.spec import Spec
+from opgold.worker.job import Artifact, Tensors
+
+# It stops by itself when time is up, and keeps the outputs that it has. This is for a call into numpy to return.
+_GRACE = 20.0
+
+
+def _launch() -> WorkerProcess:
+    # BLAS threads spin while they wait for each other, which on a busy machine takes longer than the work.
+    threads = os.environ.get("OPENBLAS_NUM_THREADS") or str(max((os.cpu_count() or 1) // 2, 1))
+    backend = "opgold.golden.backend:OracleBackend"
+    spec = Spec("oracle", backend, distribution="onnx", module="onnx", environment={"OPENBLAS_NUM_THREADS": threads})
+    return WorkerProcess([sys.executable], spec)
+
+
+class Oracle:
+    """Several threads may share it."""
+
+    def __init__(self) -> None:
+        self._worker, self._lock = Supervisor("The oracle", _launch), threading.Lock()
+
+    def start(self) -> None:
+        with self._lock:
+            self._worker.start()
+
+    def ask(
+        self, question: str, model: Artifact, inputs: Tensors, seconds: float, memory_mb: int, more: Mapping[str, Any]
+    ) -> Any:
+        arguments = {"question": question, "model": model, "inputs": inputs, "more": dict(more)}
+        request = {
+            "do": "call",
+            "action": "ask",
+            "arguments": {**arguments, "seconds": seconds, "memory_mb": memory_mb},
+        }
+        with self._lock:
+            report = self._worker.ready().request(request, seconds + _GRACE)
+        if report.status != "ok":
+            limits = f"{seconds:g} s (--timeout) and {memory_mb} MB (--max-memory-mb)"
+            raise OracleGaveUp(f"the oracle did not finish within {limits}: {report.message}")
+        return report.details["answer"]
+
+    def interrupt(self) -> None:
+        self._worker.interrupt()
+
+    def close(self) -> None:
+        with self._lock:
+            self._worker.close()

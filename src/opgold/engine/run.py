@@ -1,0 +1,120 @@
+"""A run: what happened to one test on one target, before any expectation is applied."""
+
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from opgold.engine.connections import Connection
+from opgold.engine.results import describe_target
+from opgold.errors import BadInput, OpgoldError, Unavailable, Unconvertible
+from opgold.golden.reference import Arithmetic, Golden, Reference
+from opgold.sources.tests import Test, TestData
+from opgold.suite.case import Refusal
+from opgold.suite.outcomes import Observation, Outcome
+from opgold.suite.placement import Placement
+from opgold.suite.target import Setting, Target, applies
+from opgold.worker.job import Job, Report, Tensors
+
+_NOT_BEGUN = Observation(Outcome.ERROR, "load")
+
+
+class Failed(OpgoldError):
+    """The runtime or converter under test did not get through a job."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report.message)
+        self.report = report
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """What a converter did to a test's model."""
+
+    precision: str | None = None
+    halved: frozenset[str] = frozenset()  # inputs and outputs that it made float16
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Each stage adds its fields. Those of the stages that were not reached keep their defaults."""
+
+    test: Test
+    target: Target
+    seen: Observation = _NOT_BEGUN
+    connection: Connection | None = None
+    data: TestData | None = None
+    job: Job | None = None  # as the target was given it
+    conversion: Conversion = Conversion()
+    report: Report | None = None
+    golden: Golden | None = None
+    golden_moved: str | None = None  # how far, if this run stored it anew
+    reference: Reference | None = None
+    max_error: float | None = None
+    timing: tuple[dict[str, Any], ...] = ()
+    samples: tuple[float, ...] = ()
+    notes: tuple[str, ...] = ()
+    unchecked: bool = False  # some of its outputs had nothing to be compared with
+    bad_input: bool = False
+    predates: bool = False
+    log: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.seen.outcome == Outcome.OK
+
+    @property
+    def right(self) -> bool:
+        """Whether this is the behaviour that the case asks for, which may be a refusal."""
+        expected, seen = self.test.case.expected, self.seen
+        if isinstance(expected, Refusal):
+            return seen.outcome == Outcome.REFUSED and not self.predates and expected.matches(seen.stage, seen.message)
+        return self.ok
+
+    @property
+    def setting(self) -> Setting:
+        assert self.connection
+        return self.connection.setting
+
+    @property
+    def where(self) -> str:
+        connection, runtime = self.connection, self.target.runtime
+        version, emulated = (
+            (connection.setting.version, connection.emulated) if connection else (runtime.version, False)
+        )
+        return describe_target(runtime.label, version, self.target.device, emulated=emulated)
+
+    @property
+    def outputs(self) -> Tensors:
+        return self.report.outputs if self.report else {}
+
+    @property
+    def placement(self) -> dict[str, Any] | None:
+        return self.report.placement if self.report else None
+
+    @property
+    def wanted_placement(self) -> Placement | None:
+        return next((each for each in self.test.case.placement if applies(each.on, each.requires, self.setting)), None)
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        precision = (self.report and self.report.precision) or self.conversion.precision
+        runtime = self.target.runtime
+        return Arithmetic(precision, runtime.spec.sums_in_float16(runtime.variant, self.setting.facts))
+
+    def ended_by(self, error: Exception, stage: str) -> "Run":
+        """Whatever goes wrong on the host is the harness's own failure, never the runtime's."""
+        if isinstance(error, Failed):
+            report = error.report
+            seen = Observation(Outcome(report.status), report.stage.replace("start", "load"), str(error), report.signal)
+            return replace(self, seen=seen, predates=report.predates, log=report.startup_log + report.log)
+        if isinstance(error, Unconvertible):
+            return replace(self, seen=Observation(Outcome.REFUSED, "convert", str(error)))
+        if isinstance(error, Unavailable):
+            return replace(self, seen=Observation(Outcome.UNAVAILABLE, stage, str(error)))
+        if isinstance(error, OpgoldError):
+            seen = Observation(Outcome.ERROR, stage, str(error))
+            return replace(self, seen=seen, bad_input=isinstance(error, BadInput))
+        seen = Observation(Outcome.ERROR, stage, f"{type(error).__name__}: {error}")
+        return replace(self, seen=seen, log="".join(traceback.format_exception(error)))

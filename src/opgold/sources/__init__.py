@@ -1,0 +1,1 @@
+"""Where tests come from: paths, suite files and users' own models."""

@@ -1,0 +1,38 @@
+"""Turns what a Python caller gives into tests."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+import onnx
+
+from opgold.errors import BadInput
+from opgold.sources.paths import Found, find_tests
+from opgold.sources.tests import Test, case_test
+from opgold.sources.user_models import UserOptions, check_options, model_test
+from opgold.suite.case import Case, Model, Suite
+
+Checkable = str | os.PathLike[str] | onnx.ModelProto | Model | Case | Suite
+
+
+def find_in_objects(given: Checkable | Sequence[Checkable], options: UserOptions) -> Found:
+    items = list(given) if isinstance(given, list | tuple) else [given]
+    if not items:
+        raise BadInput("There is nothing to check. Give a path, a model, a Case or a Suite.")
+    found = find_tests([os.fspath(each) for each in items if isinstance(each, str | os.PathLike)], options, check=False)
+    others = [each for each in items if not isinstance(each, str | os.PathLike)]
+    tests = [*found.tests, *(test for each in others for test in _tests(each, options))]
+    check_options(tests, options)
+    return replace(found, tests=tests)
+
+
+def _tests(given: object, options: UserOptions) -> list[Test]:
+    if isinstance(given, Suite):
+        return [case_test(case, suite=given, needs_golden=True, may_skip=True, has_source=True) for case in given.cases]
+    if isinstance(given, Case):
+        return [case_test(given, suite=Suite(cases=[given]), needs_golden=True, has_source=True)]
+    if isinstance(given, onnx.ModelProto | Model):
+        return [model_test(given, None, options)]
+    raise BadInput(
+        f"opgold cannot check a {type(given).__name__}. Give a path, an onnx.ModelProto, Onnx(...), a Case or a Suite."
+    )

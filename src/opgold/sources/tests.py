@@ -1,0 +1,139 @@
+"""A test: a case with its id, its data, and how strictly it is to be checked."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Any
+
+from opgold.errors import BadInput, unknown_name
+from opgold.formats import find_format
+from opgold.formats.limits import Limits
+from opgold.formats.ports import Port
+from opgold.golden.reference import Golden
+from opgold.golden.store import GoldenStore
+from opgold.suite.case import Case, Refusal, Suite
+from opgold.suite.claims import Check
+from opgold.suite.inputs import materialise
+from opgold.suite.target import Runtime, runtimes_for
+from opgold.worker.job import Artifact, Tensors
+
+_NO_SUITE = Suite()
+
+
+@dataclass(frozen=True)
+class TestData:
+    __test__ = False  # pytest would collect it for its name
+
+    model: Artifact
+    inputs: Tensors
+    golden: Golden | None = None  # if it is given, rather than left to the store or the oracle
+    notes: tuple[str, ...] = ()
+    generated: bool = False  # opgold made up some of the inputs
+
+
+class Checking(Enum):
+    """Which outputs must be shown to be right."""
+
+    ALL = auto()
+    KNOWN = auto()  # those that have a known right answer, as for the baseline of a comparison
+    NONE = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Test:
+    __test__ = False
+
+    id: str
+    case: Case
+    read: Callable[[], TestData]  # called when it runs, never at collection
+    suite: Suite = _NO_SUITE
+    own_issue: str | None = None  # for an irregular check, which may cite another than its suite does
+    title: str = ""
+    checks: tuple[Check, ...] = ()  # the irregular checks of its suite file
+    store: GoldenStore | None = None  # None when the oracle is asked afresh
+    further: tuple["Test", ...] = ()  # more data sets of the same case, which must pass too
+    data_set: str = ""  # its name, if there are several
+    usual_runtime: str | None = None  # of its model's format, for when none is named or asked for
+    checking: Checking = Checking.ALL
+    timed: bool = True  # False leaves its budgets out
+    ignored: tuple[str, ...] = ()  # outputs to leave unchecked
+    limits: Limits = field(default_factory=Limits)
+    rerun: tuple[str, ...] = ()  # the command that runs it again, but for its target
+    # A suite's author answers for the golden. Without one the test is an error, where a user's model is unchecked.
+    needs_golden: bool = False
+    # A suite is written for many machines, so a skip is green. A user's model was asked for here.
+    may_skip: bool = False
+    has_source: bool = False  # in which its known failures can be edited
+
+    @property
+    def issue(self) -> str | None:
+        return self.own_issue or self.suite.issue
+
+    @property
+    def named_runtimes(self) -> tuple[str, ...]:
+        return tuple(self.case.runtimes or self.suite.runtimes)
+
+    def runtimes(self, requested: list[Runtime]) -> list[Runtime]:
+        usual = [self.usual_runtime] if self.usual_runtime and not requested else []
+        return runtimes_for(self.named_runtimes or usual, requested)
+
+    @property
+    def has_stored_golden(self) -> bool:
+        return self.store is not None and self.case.expected is None
+
+    def with_case(self, case: Case) -> "Test":
+        return replace(self, case=case, read=reader(case))
+
+    def with_data(self, data: TestData) -> "Test":
+        return replace(self, read=lambda: data, store=None, further=(), needs_golden=False)
+
+
+def case_test(case: Case, **fields: Any) -> Test:
+    return Test(**{"id": case.name, "case": case, "read": reader(case), **fields})
+
+
+def reader(case: Case) -> Callable[[], TestData]:
+    """A conformance model brings its own inputs and answer."""
+    return getattr(case.model, "read", None) or _CaseReader(case)
+
+
+@dataclass(frozen=True)
+class _CaseReader:
+    """Equal for one case, so that its data is made once, however it is reached."""
+
+    case: Case
+
+    def __call__(self) -> TestData:
+        return _read(self.case)
+
+
+def _read(case: Case) -> TestData:
+    inputs = materialise(case.inputs)
+    model = case.model.build(inputs)
+    if isinstance(case.expected, Refusal):
+        return TestData(model, inputs)
+    golden = None
+    if case.expected is not None:
+        answer = case.expected(**deepcopy(inputs)) if callable(case.expected) else case.expected
+        if not hasattr(answer, "items") or not answer:
+            raise BadInput('expected= must give each output by its name, as in {"y": array}.')
+        golden = Golden(materialise(answer), "suite")
+    model_format = find_format(model.format)
+    if model_format.oracle_reads and (ports := model_format.ports(model)):
+        _check_against(ports[0], inputs, "inputs=", "input")
+        if golden:
+            _check_against(ports[1], golden.outputs, "expected=", "output")
+    return TestData(model, inputs, golden)
+
+
+def _check_against(ports: list[Port], tensors: Tensors, field: str, side: str) -> None:
+    """A suite's own mistake must not be recorded as a runtime's, nor stay `known` after the bug is gone."""
+    for name in tensors.keys() - {port.name for port in ports}:
+        raise BadInput(f"{field} does not fit the model. {unknown_name(side, name, [port.name for port in ports])}")
+    for port in ports:
+        if port.name not in tensors and not port.has_default and "optional" not in port.containers:
+            raise BadInput(f"{field} lacks the model's {side} {port.name!r}. Add it.")
+        dtype = getattr(tensors.get(port.name), "dtype", None)
+        if dtype is not None and port.dtype is not None and dtype != port.dtype:
+            raise BadInput(f"{field} gives {port.name!r} as {dtype}, but the model's {side} is {port}. Cast it.")

@@ -1,0 +1,214 @@
+"""A user's model file, or a folder in ONNX's test-data layout, as a case."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from opgold.errors import BadInput, unknown_name
+from opgold.files import shown
+from opgold.formats import find_format, format_of
+from opgold.formats.generated_inputs import InputMaker, Sizes
+from opgold.formats.limits import Limits
+from opgold.formats.model_file import ModelFile, open_model
+from opgold.formats.onnx.text import Onnx
+from opgold.formats.ports import Port
+from opgold.golden.reference import Golden
+from opgold.sources import user_data
+from opgold.sources.tests import Test, TestData
+from opgold.suite.case import Case, Model, Tolerance
+from opgold.suite.inputs import materialise
+from opgold.worker.job import Artifact, Tensors
+
+_LISTED_GUESSES = 6
+
+
+@dataclass(frozen=True)
+class UserOptions:
+    """What the command line, or the caller of `check`, says about users' own models."""
+
+    tolerance: Tolerance = field(default_factory=Tolerance)
+    inputs: tuple[str, ...] = ()
+    sizes: Sizes = field(default_factory=Sizes)
+    ignored: tuple[str, ...] = ()
+    freeze_random: bool = False
+    limits: Limits = field(default_factory=Limits)
+    arrays: Mapping[str, Any] = field(default_factory=dict)  # inputs from Python
+    expected: Mapping[str, Any] = field(default_factory=dict)  # the right outputs, from Python
+
+    def __post_init__(self) -> None:
+        for name, given in (("inputs", self.arrays), ("expected", self.expected)):
+            if not isinstance(given, Mapping):
+                raise BadInput(f'{name}= takes arrays by name, as in {{"x": array}}, not a {type(given).__name__}.')
+        if not isinstance(self.tolerance, Tolerance):
+            raise BadInput(f"tolerance= takes a Tolerance, such as Tolerance(rtol=1e-3), not {self.tolerance!r}.")
+
+    @cached_property
+    def flags(self) -> tuple[str, ...]:
+        numbers = {name: value for name, value in asdict(self.tolerance).items() if value is not None}
+        numbers |= {name: value for name, value in asdict(self.limits).items() if value != getattr(Limits, name)}
+        return (
+            *(f"--input={text}" for text in self.inputs),
+            *(f"--dim={name}={size}" for name, size in self.sizes.dims.items()),
+            *(f"--shape={name}={'x'.join(map(str, shape))}" for name, shape in self.sizes.shapes.items()),
+            *(f"--ignore-output={name}" for name in self.ignored),
+            *(["--freeze-random"] if self.freeze_random else []),
+            *(f"--{name.replace('_', '-')}={value}" for name, value in numbers.items()),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Reader:
+    """Gives one data set of a user's model."""
+
+    source: Path | Model
+    data_set: Path | None
+    options: UserOptions
+
+    @property
+    def label(self) -> str:
+        return shown(self.source) if isinstance(self.source, Path) else "The model"
+
+    def open(self) -> Artifact:
+        if isinstance(self.source, Path):
+            return open_model(self.source, self.options.limits)
+        return self.source.build(materialise(self.options.arrays) if isinstance(self.source, Onnx) else {})
+
+    def __call__(self) -> TestData:
+        return _read(
+            self.open(), str(self.source) if isinstance(self.source, Path) else self.label, self.data_set, self.options
+        )
+
+
+def check_options(tests: Sequence[Test], options: UserOptions) -> None:
+    """Refuse an option that none of the models has a use for, so that a typing mistake does not pass unnoticed."""
+    asked = {"dimension": options.sizes.dims, "input": options.sizes.shapes, "output": options.ignored}
+    models = [test.read for test in tests if isinstance(test.read, _Reader)]
+    given = [
+        *replace(options, limits=Limits()).flags,
+        *["inputs="] * bool(options.arrays),
+        *["expected="] * bool(options.expected),
+    ]
+    if given and not models:
+        option = given[0].partition("=")[0] if given[0].startswith("--") else given[0]
+        raise BadInput(f"{option} is for model files and test-data folders. A suite's cases say this for themselves.")
+    if not any(asked.values()):
+        return
+    inputs: list[Port] = []
+    outputs: list[Port] = []
+    for model in models:
+        with suppress(*([BadInput] if len(models) > 1 else [])):  # its own result will say so
+            own_inputs, own_outputs = _ports(model.open())
+            inputs, outputs = inputs + own_inputs, outputs + own_outputs
+    symbols = {size for port in inputs for size in port.shape or () if isinstance(size, str) and size}
+    names = {
+        "dimension": symbols | {term.strip() for symbol in symbols for term in symbol.split("+")},
+        "input": {port.name for port in inputs},
+        "output": {port.name for port in outputs},
+    }
+    for kind, wanted in asked.items():
+        for name in wanted:
+            if name not in names[kind]:
+                cure = " --shape sets axes that have no name." if kind == "dimension" else ""
+                where = models[0].label if len(models) == 1 else "These models"
+                raise BadInput(f"{where}: {unknown_name(kind, name, names[kind])}{cure}")
+
+
+def folder_model(folder: Path, entries: list[Path]) -> Path | None:
+    """The model, if this folder is one case in the test-data layout."""
+    models = [entry for entry in entries if not entry.is_dir() and format_of(entry)]
+    has_data = any(entry.name.startswith("test_data_set_") for entry in entries)
+    named = [model for model in models if model.stem == "model"]
+    if has_data and not named and len(models) != 1:
+        raise BadInput(f"{shown(folder)} has test data but no model.onnx. Put the model there under that name.")
+    if has_data or (named and len(models) == 1):
+        return min(named or models, key=lambda model: model.suffix != ".onnx")
+    return None
+
+
+def model_test(model: Path | Model | onnx.ModelProto, folder: Path | None, options: UserOptions) -> Test:
+    """`folder` has its test data."""
+    source = Onnx.made_by(lambda: model) if isinstance(model, onnx.ModelProto) else model
+    if isinstance(source, ModelFile):
+        source = source.path
+    case_model: Model
+    if isinstance(source, Path):
+        name, model_format, case_model = shown(folder or source), format_of(source), ModelFile(source)
+        rerun = () if options.arrays or options.expected else ("opgold", "check", name, *options.flags)
+    else:
+        name, model_format, case_model, rerun = "model", None, source, ()
+    case = Case("model", case_model, tolerance=options.tolerance)
+    data_sets = sorted(folder.glob("test_data_set_*"), key=lambda path: (len(path.name), path.name)) if folder else []
+    no_data: list[Path | None] = [None]
+    first, *further = (
+        Test(
+            name,
+            case,
+            _Reader(source, data_set, options),
+            data_set=data_set.name if data_set and len(data_sets) > 1 else "",
+            usual_runtime=model_format.usual_runtime if model_format else None,
+            ignored=options.ignored,
+            limits=options.limits,
+            rerun=rerun,
+        )
+        for data_set in data_sets or no_data
+    )
+    return replace(first, further=tuple(further)) if further else first
+
+
+def _read(model: Artifact, label: str, data_set: Path | None, options: UserOptions) -> TestData:
+    inputs, outputs = _ports(model)
+    stored, answer = _data_set(data_set, inputs, outputs, options) if data_set else ({}, {})
+    given = user_data.from_flags(options.inputs, inputs, options.limits)
+    given |= user_data.from_python(options.arrays, "input", inputs)
+    maker = InputMaker(label, model, options.sizes, options.limits)
+    feeds = maker.complete(inputs, stored | given)
+    notes = [_listed(maker.guesses)] if maker.guesses else []
+    if ignored := [port.name for port in outputs if port.name in options.ignored]:
+        notes.append(f"As asked, {', '.join(ignored)} was not checked.")
+    frozen = 0
+    if options.freeze_random:
+        model, frozen = find_format(model.format).freeze_random(model, label)
+        notes += [f"Fixed noise stood in for its random nodes ({frozen}), so those were not tested."] if frozen else []
+    golden = Golden(answer, "files", given=True) if answer else None
+    if options.expected:
+        answer = user_data.from_python(options.expected, "output", outputs)
+        _check_whole("expected=", stored | given, answer, inputs, outputs, options)
+        golden = Golden(answer, "caller", given=True)
+    elif answer and (given or frozen):
+        golden = None
+        notes.append("Its stored outputs were set aside, since they belong to other inputs or other noise.")
+    return TestData(model, feeds, golden, tuple(notes), maker.made_any)
+
+
+def _ports(model: Artifact) -> tuple[list[Port], list[Port]]:
+    return find_format(model.format).ports(model) or ([], [])
+
+
+def _data_set(folder: Path, inputs: list[Port], outputs: list[Port], options: UserOptions) -> tuple[Tensors, Tensors]:
+    given = user_data.from_folder(folder, "input", inputs, options.limits)
+    answer = user_data.from_folder(folder, "output", outputs, options.limits)
+    if answer:
+        _check_whole(str(folder), given, answer, inputs, outputs, options)
+    return given, answer
+
+
+def _check_whole(
+    source: str, given: Tensors, answer: Tensors, inputs: list[Port], outputs: list[Port], options: UserOptions
+) -> None:
+    if lacking := [port.name for port in inputs if port.name not in given and not port.has_default]:
+        names = ", ".join(lacking)
+        raise BadInput(f"{source} has outputs but not the input {names} that made them. Add it, or delete the outputs.")
+    if lacking := [port.name for port in outputs if port.name not in (*answer, *options.ignored)]:
+        raise BadInput(
+            f"{source} lacks the output {', '.join(lacking)}. Add it, or delete the others to use the oracle."
+        )
+
+
+def _listed(guesses: list[str]) -> str:
+    more = f", and {len(guesses) - _LISTED_GUESSES} more" if len(guesses) > _LISTED_GUESSES else ""
+    return f"Generated {', '.join(guesses[:_LISTED_GUESSES])}{more}. --dim, --shape and --input change them."
