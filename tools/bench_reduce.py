@@ -47,7 +47,7 @@ def reports(scratch: Path) -> list[str]:
             buried = confirm(engine, bury(report), ort(bad), good and ort(good), RUNS)
             reduction = reduce(buried)
             # Confirmed afresh, on the bad release and on the good one.
-            small = confirm(engine, reduction.finding.attempt.subject, ort(bad), good and ort(good), RUNS)
+            small = confirm(engine, reduction.finding.run.test, ort(bad), good and ort(good), RUNS)
             (scratch / report.name).mkdir()
             shortfalls = write_bundle(small, scratch / report.name, [], None, print).shortfalls
             blamed = [blame_of(report, engine, release, missed) for release in report.releases_by_failure()]
@@ -62,16 +62,16 @@ def reports(scratch: Path) -> list[str]:
 
 def is_reported(report: Report, suspect: Suspect) -> bool:
     """A wrong value's message holds its shape, which the reduction changes."""
-    result, setting = suspect.attempt.result, suspect.attempt.station.setting
-    known = [entry for entry in report.subject.case.known if entry.applies(setting)]
+    result, setting = suspect.run, suspect.run.setting
+    known = [entry for entry in report.test.case.known if entry.applies(setting)]
     return any(entry.outcome == result.outcome == "wrong" or entry.matches(result.seen) for entry in known)
 
 
 def blame_of(report: Report, engine: Engine, release: str, missed: list[str]) -> str:
     """Held against what the suite says of the unoptimised variant."""
-    cures = blame(confirm(engine, report.subject, ort(release), runs=RUNS)).cures
-    unoptimised = engine.stations.get(ort(release, "unoptimised")).setting
-    if bool(cures) == any(entry.applies(unoptimised) for entry in report.subject.case.known):
+    cures = blame(confirm(engine, report.test, ort(release), runs=RUNS)).cures
+    unoptimised = engine.connect(ort(release, "unoptimised")).setting
+    if bool(cures) == any(entry.applies(unoptimised) for entry in report.test.case.known):
         missed.append(f"{report.name}: on {release}, blame names {cures or 'nothing'}")
     return f"{release}: " + (" or ".join(" + ".join(cure) for cure in cures) or "none")
 

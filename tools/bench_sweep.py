@@ -13,8 +13,7 @@ import numpy as np
 from benchmarking import BIN, machine, medians
 
 from opgold.devices.worker_executor import WorkerExecutor
-from opgold.engine.core import Engine
-from opgold.engine.paths import find_subjects
+from opgold.sources.paths import find_tests
 from opgold.suite.target import Runtime
 from opgold.triage.sweep import at_release, choose_releases
 
@@ -45,16 +44,15 @@ def main(scratch: Path) -> None:
     runtime = Runtime.parse("onnxruntime")
     executors = [WorkerExecutor(at_release(runtime, each), print) for each in choose_releases(runtime, RELEASES, print)]
     pythons = [executor.interpreter()[0] for executor in executors]
-    subjects = find_subjects([str(ROOT / "suites/ort")])
-    with Engine() as engine:
-        for index, subject in enumerate(subjects):
-            material = subject.material(engine)
-            (scratch / f"{index}.onnx").write_bytes(material.model.data)
-            np.savez(scratch / f"{index}.npz", **material.inputs)
-    safe = [each for each in subjects if all(known.outcome != "crash" for known in each.case.known)]
-    for chosen in (subjects, safe):
-        names = [str(subjects.index(subject)) for subject in chosen]
-        paths = [ROOT / subject.id for subject in chosen]
+    tests = find_tests([str(ROOT / "suites/ort")]).tests
+    for index, test in enumerate(tests):
+        data = test.read()
+        (scratch / f"{index}.onnx").write_bytes(data.model.data)
+        np.savez(scratch / f"{index}.npz", **data.inputs)
+    safe = [each for each in tests if all(known.outcome != "crash" for known in each.case.known)]
+    for chosen in (tests, safe):
+        names = [str(tests.index(test)) for test in chosen]
+        paths = [ROOT / test.id for test in chosen]
         commands = {
             "bare script": [sys.executable, "-c", SERIAL, json.dumps([pythons, names, ONE_RELEASE])],
             "opgold sweep": [BIN / "opgold", "sweep", *paths, "--runtime", "onnxruntime", "--releases", RELEASES],

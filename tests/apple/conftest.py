@@ -1,6 +1,6 @@
 import pytest
 
-from opgold.engine.core import Engine
+from opgold import Session
 from support.mac import Mac, xcframeworks
 
 
@@ -29,6 +29,6 @@ def with_onnxruntime(ios_runtime, mac, monkeypatch):
 
 
 @pytest.fixture
-def engine(mac):
-    with Engine() as engine:
-        yield engine
+def session(mac):
+    with Session() as session:
+        yield session

@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from opgold import Case, Mil, Onnx, uniform
+from opgold import Case, Mil, Onnx, Session, uniform
 from opgold.devices.base import Slot
-from opgold.engine.budgets import side_of
-from opgold.engine.core import Engine
-from opgold.engine.subjects import Subject
+from opgold.engine.timing import Side
+from opgold.sources.tests import case_test
 from opgold.suite.target import Runtime, Target
 from support.mac import MODEL_RUNNER, Mac, device
 from support.wheels import need_wheel
@@ -24,37 +23,38 @@ def bench(tmp_path_factory, apple_cache, ios_runtime):
     with pytest.MonkeyPatch.context() as monkeypatch:
         mac = Mac(tmp_path_factory.mktemp("core ml"), apple_cache, monkeypatch)
         monkeypatch.setenv("OPGOLD_APPLE_XCFRAMEWORK", str(ios_runtime))
-        with Engine() as engine:
-            yield mac, engine
+        with Session() as session:
+            yield mac, session
         mac.close()
 
 
-def run(engine, model, inputs, **fields):
+def run(session, model, inputs, **fields):
     case = Case("case", model, inputs=inputs, **fields)
-    return engine.run(Subject("case", case), Target(Runtime.parse("coreml"), "ipad"))
+    return session.check(case, runtime="coreml", device="ipad")[0]
 
 
-def negate(engine, name="x", **fields):
+def negate(session, name="x", **fields):
     """An input's name can choose a fault."""
-    return run(engine, Mil(f"y = mb.mul(x={name}, y=-1.0)"), {name: X}, expected={"y": -X}, **fields)
+    return run(session, Mil(f"y = mb.mul(x={name}, y=-1.0)"), {name: X}, expected={"y": -X}, **fields)
 
 
 def test_it_gives_numbers_the_compute_plan_and_the_devices_own_times(bench):
-    _, engine = bench
-    result = run(engine, CONVOLUTION, {"x": TRANSPOSED})
+    _, session = bench
+    result = run(session, CONVOLUTION, {"x": TRANSPOSED})
     assert (result.runtime, result.outcome, result.stage) == ("coreml", "ok", "place"), result.message
     operators = {name: share["operators"] for name, share in result.placement["providers"].items()}
     assert operators == {"NeuralEngine": {"conv": 1}, "CPU": {"sigmoid": 1}}
     assert result.measures == {"load_s": 0.003, "first_run_s": 0.00002}  # what the stand-in says, and no more
-    on_cpu = run(engine, CONVOLUTION, {"x": TRANSPOSED}, options={"compute_units": "CPU_ONLY"})
+    on_cpu = run(session, CONVOLUTION, {"x": TRANSPOSED}, options={"compute_units": "CPU_ONLY"})
     assert list(on_cpu.placement["providers"]) == ["CPU"]
 
 
 def test_it_is_timed_against_onnxruntime_though_only_one_app_can_be_in_front(bench):
-    mac, engine = bench
-    subject = Subject("case", Case("case", Onnx("y = Neg(x)"), inputs={"x": X}))
+    mac, session = bench
+    test = case_test(Case("case", Onnx("y = Neg(x)"), inputs={"x": X}))
     names = ("coreml", "onnxruntime")
-    core_ml, other = (side_of(engine.attempt(subject, Target(Runtime.parse(name), "ipad"))) for name in names)
+    runs = [session.engine.run(test, Target(Runtime.parse(name), "ipad")) for name in names]
+    core_ml, other = (Side(each.connection.executor, each.job) for each in runs)
     assert core_ml.executor.time([Slot(core_ml.job, 1)]) == [0.00002]
     other.executor.time([Slot(other.job, 1)])
     before = len(mac.calls("copy", "to", MODEL_RUNNER))
@@ -66,18 +66,18 @@ def test_it_is_timed_against_onnxruntime_though_only_one_app_can_be_in_front(ben
 
 
 def test_only_the_compiler_and_core_ml_can_refuse(bench):
-    _, engine = bench
+    _, session = bench
     no_pad = Mil(
         "y = mb.conv(x=x, weight=w)", constants={"w": uniform(shape=(1, 3, 1, 1))}, edit={"conv": {"pad": None}}
     )
-    uncompiled = run(engine, no_pad, {"x": TRANSPOSED}, expected={"y": TRANSPOSED})
+    uncompiled = run(session, no_pad, {"x": TRANSPOSED}, expected={"y": TRANSPOSED})
     assert (uncompiled.outcome, uncompiled.stage) == ("refused", "load")
     assert "Error compiling model" in uncompiled.message
-    unloaded = negate(engine, "unloadable")
+    unloaded = negate(session, "unloadable")
     assert (unloaded.outcome, unloaded.stage) == ("refused", "load")
     assert unloaded.message == "Failed to build the model execution plan."
-    assert negate(engine, "garbled").outcome == "error"
-    too_new = negate(engine, options={"minimum_deployment_target": "iOS26"})
+    assert negate(session, "garbled").outcome == "error"
+    too_new = negate(session, options={"minimum_deployment_target": "iOS26"})
     assert (too_new.outcome, too_new.message) == (
         "unavailable",
         "The model is for iOS26, and the device has iOS 18. Update the device.",
@@ -85,24 +85,24 @@ def test_only_the_compiler_and_core_ml_can_refuse(bench):
 
 
 def test_an_app_that_dies_twice_on_a_model_has_crashed_and_one_that_dies_once_was_killed(bench):
-    _, engine = bench
-    crashed, killed = negate(engine, "crashes"), negate(engine, "killed")
+    _, session = bench
+    crashed, killed = negate(session, "crashes"), negate(session, "killed")
     assert (crashed.outcome, crashed.stage) == ("crash", "run")
     assert killed.outcome == "error"
     assert "killed the app before it had finished" in killed.message
-    assert negate(engine).outcome == "ok"
+    assert negate(session).outcome == "ok"
 
 
 def test_a_hung_app_is_replaced(bench):
-    _, engine = bench
-    assert negate(engine, "hangs", timeout=1).outcome == "timeout"
-    assert negate(engine).outcome == "ok"
+    _, session = bench
+    assert negate(session, "hangs", timeout=1).outcome == "timeout"
+    assert negate(session).outcome == "ok"
 
 
 def test_a_pulled_cable_is_not_blamed_on_core_ml(bench):
-    mac, engine = bench
-    result = negate(engine, "unplugs")
+    mac, session = bench
+    result = negate(session, "unplugs")
     mac.set(devices=[device()])
-    engine.close()
+    session.close()
     assert result.outcome == "error"
     assert "is out of reach. Plug its cable in" in result.message

@@ -5,23 +5,20 @@ import os
 import numpy as np
 import pytest
 
-from opgold import Case, Onnx, Relative
+from opgold import Case, Onnx, Relative, Session
 from opgold.devices import find_device
 from opgold.devices.apple import settings, xcode
-from opgold.engine.core import Engine
-from opgold.engine.subjects import Subject
 from opgold.errors import Unavailable
-from opgold.suite.target import Runtime, Target
 from support.mac import OLD_RELEASE, RUNNER, UDID
 
 pytestmark = pytest.mark.usefixtures("with_onnxruntime")
 X = np.float32([1, -2])
 
 
-def run(engine, *names, device="ipad", runtime="onnxruntime", **fields):
+def run(session, *names, device="ipad", runtime="onnxruntime", **fields):
     """One batch. An input's name can choose a fault."""
     cases = [Case(name, Onnx(f"y = Neg({name})"), inputs={name: X}, **fields) for name in names]
-    return list(engine.run_many((Subject(case.name, case), Target(Runtime.parse(runtime), device)) for case in cases))
+    return session.check(cases, runtime=runtime, device=device)
 
 
 def outcomes(results):
@@ -29,35 +26,35 @@ def outcomes(results):
 
 
 def test_a_batch_takes_one_launch_and_leaves_nothing_behind(mac):
-    with Engine() as engine:
-        results = run(engine, *(f"x{index}" for index in range(12)))
+    with Session() as session:
+        results = run(session, *(f"x{index}" for index in range(12)))
         assert outcomes(results) == ["ok"] * 12
         assert results[0].outputs["y"].tolist() == [-1, 2]
         assert len(mac.calls("launch")) == 2  # the first asks for the version
-        assert outcomes(run(engine, "x", runtime="onnxruntime:unoptimised")) == ["ok"]
+        assert outcomes(run(session, "x", runtime="onnxruntime:unoptimised")) == ["ok"]
     assert len(mac.calls("install")) == 1
     assert os.listdir(mac.files_of(RUNNER)) == []
     builds = len(mac.calls("xcodebuild", "build"))
-    with Engine() as engine:
-        assert outcomes(run(engine, "x")) == ["ok"]
+    with Session() as session:
+        assert outcomes(run(session, "x")) == ["ok"]
     assert len(mac.calls("xcodebuild", "build")) == builds
 
 
-def test_a_crash_a_hang_or_a_kill_costs_one_case(engine):
-    results = run(engine, "a", "segfault", "b", "killed", "c")
+def test_a_crash_a_hang_or_a_kill_costs_one_case(session):
+    results = run(session, "a", "segfault", "b", "killed", "c")
     assert outcomes(results) == ["ok", "crash", "ok", "error", "ok"]
     assert results[1].signal == "SIGSEGV"
     assert "killed the app before it had finished. Leave the app in front" in results[3].message
-    assert outcomes(run(engine, "hang", timeout=0.3)) == ["timeout"]
+    assert outcomes(run(session, "hang", timeout=0.3)) == ["timeout"]
 
 
 @pytest.mark.parametrize(
     ("tunnel", "words"), [("unavailable", "is out of reach. Plug its cable in"), ("connected", "Check its cable")]
 )
-def test_a_pulled_cable_keeps_the_finished_results(mac, engine, tunnel, words):
+def test_a_pulled_cable_keeps_the_finished_results(mac, session, tunnel, words):
     """A device that is also on Wi-Fi answers again at once."""
     mac.plug_in(pull_cable={"after_results": 3, "tunnel": tunnel})  # the first is that of opening the runtime
-    results = run(engine, "a", "b", "hang", "c")
+    results = run(session, "a", "b", "hang", "c")
     assert outcomes(results) == ["ok", "ok", "error", "error"]
     assert results[1].outputs["y"].tolist() == [-1, 2]
     assert words in results[2].message
@@ -69,17 +66,17 @@ def test_a_pulled_cable_keeps_the_finished_results(mac, engine, tunnel, words):
     [({"locked": True}, "is locked. Unlock it"), ({"trusts": False}, "VPN & Device Management")],
     ids=["locked", "untrusted"],
 )
-def test_a_refused_launch_says_why(mac, engine, state, words):
-    engine.stations.connect("ipad")
+def test_a_refused_launch_says_why(mac, session, state, words):
+    session.engine.harness.connections.device("ipad")
     mac.plug_in(**state)
-    (result,) = run(engine, "x")
+    (result,) = run(session, "x")
     assert (result.outcome, result.verdict) == ("error", "error")
     assert words in result.message
 
 
-def test_a_team_without_an_account_is_an_error_and_is_tried_once(mac, engine, monkeypatch):
+def test_a_team_without_an_account_is_an_error_and_is_tried_once(mac, session, monkeypatch):
     monkeypatch.setenv("OPGOLD_APPLE_TEAM", "ZZZZZ99999")
-    results = run(engine, "x") + run(engine, "x", runtime="onnxruntime:coreml")
+    results = run(session, "x") + run(session, "x", runtime="onnxruntime:coreml")
     assert [result.verdict for result in results] == ["error", "error"]
     assert "Sign in to the team under Xcode > Settings > Accounts" in results[1].message
     assert 'No Account for Team "ZZZZZ99999"' in results[1].message
@@ -101,25 +98,25 @@ def test_an_app_whose_profile_has_expired_is_signed_again(mac):
     assert builds_after_asking(2999) == expired + 1
 
 
-def test_two_releases_share_the_device_and_each_gets_core_mls_options_in_its_own_form(mac, engine):
+def test_two_releases_share_the_device_and_each_gets_core_mls_options_in_its_own_form(mac, session):
     options = {"provider_options": {"ModelFormat": "MLProgram", "MLComputeUnits": "CPUOnly"}}
     named, flagged = "CoreML was given MLComputeUnits=CPUOnly", "CoreML was given the flags 0x11"
     for release, given in (("", named), (f"=={OLD_RELEASE}", flagged), ("", named)):
-        (result,) = run(engine, "x", runtime=f"onnxruntime:coreml{release}", options=options)
+        (result,) = run(session, "x", runtime=f"onnxruntime:coreml{release}", options=options)
         assert (result.outcome, result.version == OLD_RELEASE) == ("misplaced", bool(release)), result.message
         assert given in result.log
     assert len(mac.calls("install")) == 3
 
 
-def test_without_the_xcframework_its_cases_say_how_to_get_it(engine, monkeypatch):
+def test_without_the_xcframework_its_cases_say_how_to_get_it(session, monkeypatch):
     monkeypatch.delenv("OPGOLD_APPLE_XCFRAMEWORK")
-    (result,) = run(engine, "x")
+    (result,) = run(session, "x")
     assert result.outcome == "unavailable"
     assert "onnxruntime-c pod" in result.message
 
 
-def test_the_device_is_timed(engine):
-    (result,) = run(engine, "x", budgets=Relative(at_most=None, runtime="onnxruntime:unoptimised", seconds=0.01))
+def test_the_device_is_timed(session):
+    (result,) = run(session, "x", budgets=Relative(at_most=None, runtime="onnxruntime:unoptimised", seconds=0.01))
     assert result.outcome == "ok", result.message
     assert result.timing[0]["rounds"] >= 3
 
@@ -134,22 +131,22 @@ def simulators(mac, *states):
     mac.set(simulators={f"com.apple.CoreSimulator.SimRuntime.{name}": each for name, each in by_runtime.items()})
 
 
-def test_the_simulator_is_booted_and_gives_answers_and_placement_but_no_times(mac, engine):
+def test_the_simulator_is_booted_and_gives_answers_and_placement_but_no_times(mac, session):
     simulators(mac, "Shutdown", "Shutdown")
     device = "ios-simulator:iPad 1"
     budget = Relative(at_most=1, runtime="onnxruntime:unoptimised")
-    right, crashed = run(engine, "x", "segfault", device=device, budgets=budget)
+    right, crashed = run(session, "x", "segfault", device=device, budgets=budget)
     assert (right.outcome, right.emulated, right.measures) == ("ok", True, {})
     assert right.timing[0]["conclusion"] == "not timed"
     assert right.environment["neural_engine"] is False
     assert (crashed.outcome, crashed.signal) == ("crash", "SIGSEGV")
     options = {"provider_options": {"ModelFormat": "MLProgram"}}
-    (placed,) = run(engine, "x", device=device, runtime="onnxruntime:coreml", options=options)
+    (placed,) = run(session, "x", device=device, runtime="onnxruntime:coreml", options=options)
     assert placed.placement["providers"]["CoreMLExecutionProvider"]["partitions"] == 0
     assert "CoreML was given ModelFormat=MLProgram" in placed.log
     assert mac.calls("bootstatus") == [["xcrun", "simctl", "bootstatus", "S1", "-b"]]
     simulators(mac, "Shutdown", "Shutdown")
-    assert "was shut down" in run(engine, "x", device=device)[0].message
+    assert "was shut down" in run(session, "x", device=device)[0].message
 
 
 @pytest.mark.parametrize(

@@ -9,22 +9,22 @@ import pytest
 from opgold import summary
 from opgold.conformance import cache
 from opgold.engine.core import Engine
-from opgold.engine.suite_files import CONFORMANCE, load_suite_file, locate
 from opgold.errors import OpgoldError
+from opgold.sources.suite_files import CONFORMANCE, load_suite_file, locate
 from opgold.suite.expectations import Expectations
 from opgold.suite.target import Runtime, Target
 from support.runs import ROOT, run_opgold, run_pytest
 
 
 @pytest.fixture(scope="module")
-def subjects():
-    return {each.case.name: each for each in load_suite_file(locate(CONFORMANCE)).subjects()}
+def tests():
+    return {each.case.name: each for each in load_suite_file(locate(CONFORMANCE)).tests()}
 
 
 @pytest.fixture(scope="module")
-def run(subjects):
+def run(tests):
     with Engine() as engine:
-        yield lambda case, runtime="onnxruntime": engine.run(subjects.get(case, case), Target(Runtime.parse(runtime)))
+        yield lambda case, runtime="onnxruntime": engine.result(tests.get(case, case), Target(Runtime.parse(runtime)))
 
 
 @pytest.mark.parametrize(
@@ -40,11 +40,11 @@ def test_every_kind_of_value_survives_the_cache(run, name):
     assert (result.outcome, result.verdict) == ("ok", "pass"), result.message
 
 
-def test_an_answer_just_past_the_cases_own_tolerance_is_wrong(subjects, run):
+def test_an_answer_just_past_the_cases_own_tolerance_is_wrong(tests, run):
     def off_by(share):
-        material = subjects["test_abs"].read(None)
-        golden = replace(material.golden, outputs={"y": material.golden.outputs["y"] * (1 + share)})
-        return run(replace(subjects["test_abs"], read=lambda _: replace(material, golden=golden))).outcome
+        data = tests["test_abs"].read()
+        golden = replace(data.golden, outputs={"y": data.golden.outputs["y"] * (1 + share)})
+        return run(replace(tests["test_abs"], read=lambda: replace(data, golden=golden))).outcome
 
     assert (off_by(0.0009), off_by(0.0011)) == ("ok", "wrong")
 
@@ -68,17 +68,17 @@ def test_a_known_failure_gives_its_cause_and_counts_against_its_operator(run):
     assert operators.endswith(": Max=1/2")
 
 
-def test_operators_in_subgraphs_are_counted(subjects):
-    assert subjects["test_if"].case.tags == {"conformance": True, "operators": ["Constant", "If"]}
+def test_operators_in_subgraphs_are_counted(tests):
+    assert tests["test_if"].case.tags == {"conformance": True, "operators": ["Constant", "If"]}
 
 
-def test_every_shipped_entry_has_a_cause_a_message_and_real_cases(subjects):
+def test_every_shipped_entry_has_a_cause_a_message_and_real_cases(tests):
     table = Expectations.read(Path(cache.__file__).with_name("expectations.toml"))
     assert all(entry.known.why and entry.known.message for entry in table.entries if not entry.passes)
-    assert set(table.by_case) <= {subject.id for subject in subjects.values()}
+    assert set(table.by_case) <= {test.id for test in tests.values()}
 
 
-def test_a_sound_cache_is_used_and_a_damaged_one_is_made_again(subjects, tmp_path, monkeypatch):
+def test_a_sound_cache_is_used_and_a_damaged_one_is_made_again(tests, tmp_path, monkeypatch):
     sound, generated = cache.cache_file().read_bytes(), []
 
     def generator(command, **_):
@@ -90,7 +90,7 @@ def test_a_sound_cache_is_used_and_a_damaged_one_is_made_again(subjects, tmp_pat
     flipped = sound[:-1] + bytes([sound[-1] ^ 1])
     for content, runs in ((sound, 0), (b"", 1), (sound[:1000], 2), (flipped, 3)):
         cache.cache_file().write_bytes(content)
-        assert (len(cache.node_cases()), len(generated)) == (len(subjects), runs)
+        assert (len(cache.node_cases()), len(generated)) == (len(tests), runs)
         assert cache.cache_file().read_bytes() == sound
 
 
@@ -103,7 +103,7 @@ def test_a_generator_that_fails_is_explained_and_nothing_is_cached(tmp_path, mon
     assert not cache.cache_file().exists()
 
 
-def test_pytest_runs_it_by_name_from_anywhere_and_the_report_sums_it_up(subjects, tmp_path):
+def test_pytest_runs_it_by_name_from_anywhere_and_the_report_sums_it_up(tests, tmp_path):
     ran = run_pytest("--pyargs", CONFORMANCE, "-k", "test_max_int", cwd=tmp_path, results=False)
     assert ran.status == 0, ran.output
     assert "3 pass, 1 known" in ran.output

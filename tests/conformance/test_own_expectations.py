@@ -6,14 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from opgold.devices.host_device import host_hardware
 from opgold.engine.core import Engine
-from opgold.engine.own_expectations import OwnExpectations
-from opgold.engine.results import Result
-from opgold.engine.suite_files import load_suite_file
+from opgold.engine.expectations import ExpectationsFile
 from opgold.errors import BadInput
+from opgold.sources.suite_files import load_suite_file
 from opgold.suite.expectations import Expectations
-from opgold.suite.outcomes import Outcome, Verdict
+from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Runtime, Target
 from support.runs import run_opgold, run_pytest, write_suite
 
@@ -43,10 +41,17 @@ def entry(cases, outcome="wrong", runtime="onnxruntime", more=""):
 
 
 @pytest.fixture(scope="module")
-def records(tmp_path_factory):
-    subjects = load_suite_file(write_suite(tmp_path_factory.mktemp("vendor"), SUITE)).subjects()
+def runs(tmp_path_factory):
+    tests = load_suite_file(write_suite(tmp_path_factory.mktemp("vendor"), SUITE)).tests()
     with Engine() as engine:
-        return {each.case.name: engine.run(each, Target(Runtime.parse("onnxruntime"))).record() for each in subjects}
+        return {each.case.name: engine.run(each, Target(Runtime.parse("onnxruntime"))) for each in tests}
+
+
+def altered(run, version=None, device="host", predates=False, **seen):
+    setting = replace(run.setting, version=version or run.setting.version, device=device.partition(":")[0])
+    target = Target(replace(run.target.runtime, version=setting.version), device)
+    changes = {"connection": replace(run.connection, setting=setting), "seen": replace(run.seen, **seen)}
+    return replace(run, target=target, predates=predates, **changes)
 
 
 @pytest.fixture
@@ -55,14 +60,13 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def hold(records, path):
-    """Holds the named results, changed as asked, against the file. Gives their verdicts."""
+def hold(runs, path):
+    """Holds the named runs, changed as asked, against the file. Gives their verdicts."""
 
     def hold(names, update=False, **changes):
-        own = OwnExpectations(path, update=update)
-        results = [replace(Result.from_record(records[name]), details={}, **changes) for name in names.split()]
-        for result in results:
-            own.hold(result)
+        own = ExpectationsFile(path, update=update)
+        engine = Engine(expectations=own)
+        results = [engine.judge(altered(runs[name], **changes)) for name in names.split()]
         own.save(results)
         return " ".join(result.verdict for result in results)
 
@@ -98,17 +102,16 @@ def test_an_update_records_what_was_seen_but_no_error_or_skip(path, hold):
     assert hold(everything, update=True) == hold(everything) == "pass known known pass error skipped"
     assert set(Expectations.read(path).by_case) == {f"{ID}::{name}" for name in ("wrong", "refused", "mended")}
     assert hold("wrong", version="1.2.3") == hold("wrong", device="android:123") == "regressed"
-    assert hold("wrong", device=host_hardware().system) == "known"
     assert hold("refused", message="Something else") == "changed"
 
 
 def test_a_release_that_predates_the_model_stays_skipped(path, hold):
     path.write_text(f"format = 1\n{entry('refused')}")
-    assert hold("refused", update=True, predates=True, verdict=Verdict.SKIPPED) == "skipped"
+    assert hold("refused", update=True, predates=True) == "skipped"
 
 
 def test_a_crash_is_recorded_with_its_signal(hold):
-    crash = {"outcome": Outcome.CRASH, "stage": "run"}
+    crash = {"outcome": Outcome.CRASH, "stage": "run", "mismatches": ()}
     hold("wrong", update=True, **crash, signal="SIGSEGV")
     assert (hold("wrong", **crash, signal="SIGSEGV"), hold("wrong", **crash, signal="SIGABRT")) == ("known", "changed")
 
@@ -120,7 +123,7 @@ def test_a_refusal_without_a_word_is_not_recorded(hold):
 def test_an_update_keeps_what_it_did_not_see(path, hold):
     hold("wrong refused", update=True)
     hold("wrong", update=True, version="1.2.3")
-    assert hold("wrong", update=True, outcome=Outcome.OK, verdict="pass") == "pass"
+    assert hold("wrong", update=True, outcome=Outcome.OK) == "pass"
     assert [each.known.releases for each in Expectations.read(path).by_case[f"{ID}::wrong"]] == ["onnxruntime==1.2.3"]
     assert hold("refused") == "known"
 
@@ -152,12 +155,12 @@ def test_runs_that_share_a_file_lose_nothing(path, hold):
 def test_what_cannot_be_meant_is_refused(path, monkeypatch):
     monkeypatch.chdir(path.parent)
     with pytest.raises(BadInput, match="no expectations file to update"):
-        OwnExpectations(None, update=True)
+        ExpectationsFile(None, update=True)
     with pytest.raises(BadInput, match=r"mine\.toml does not exist"):
-        OwnExpectations(path)
+        ExpectationsFile(path)
     path.write_text("format = 1\n" + entry("wrong", more='device = "andriod"'))
     with pytest.raises(BadInput, match="Did you mean 'android'"):
-        OwnExpectations(path)
+        ExpectationsFile(path)
 
 
 def test_pytest_updates_under_xdist_and_the_command_reads_it_from_the_settings(tmp_path, path):

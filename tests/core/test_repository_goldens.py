@@ -2,14 +2,15 @@
 
 import pytest
 
+from opgold.engine import goldens
 from opgold.engine.core import Engine
-from opgold.engine.paths import find_subjects
+from opgold.sources.paths import find_tests
 from support.runs import ROOT
 
 
 @pytest.mark.parametrize("folder", sorted(path.name for path in (ROOT / "golden").iterdir()))
 def test_every_case_has_a_fresh_golden_even_if_it_cannot_run_here(folder):
-    stored = [subject for subject in find_subjects([str(ROOT / "suites" / folder)]) if subject.uses_store]
+    stored = [test for test in find_tests([str(ROOT / "suites" / folder)]).tests if test.has_stored_golden]
     assert stored
     with Engine() as engine:
-        assert all(engine.prepared.get(subject, engine).golden().outputs for subject in stored)
+        assert all(goldens.find(test, engine.harness).outputs for test in stored)

@@ -7,10 +7,11 @@ import pytest
 import opgold
 from opgold import Case, Known, Onnx, Refusal, Relative, Requires, Suite, Tolerance, integers, uniform
 from opgold.errors import BadInput
+from opgold.suite.advice import known_for
 from opgold.suite.inputs import materialise
 from opgold.suite.outcomes import Observation, Outcome
 from opgold.suite.target import Runtime, Setting, runtimes_for
-from opgold.suite.verdicts import judge, known_for
+from support.verdicts import judged
 
 RELU = Onnx("y = Relu(x)")
 WRONG, OK = Observation(Outcome.WRONG, "compare", "y differs"), Observation(Outcome.OK, "compare")
@@ -21,7 +22,8 @@ def setting(version="1.20.0", variant="", device="host", arch="x86_64"):
 
 
 def verdict(seen, known, on=None):
-    return judge(seen, seen.outcome == Outcome.OK, known, on or setting())
+    result = judged(seen, known, on or setting())
+    return result.verdict, result.advice
 
 
 def test_every_public_name_loads():

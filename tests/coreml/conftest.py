@@ -1,11 +1,11 @@
 import pytest
 
-from opgold.engine.core import Engine
+from opgold import Session
 from support.coreml_runs import CoreMl
 
 
 @pytest.fixture(scope="session")
 def emulated():
     """One worker for all tests, since coremltools takes seconds to import."""
-    with Engine() as engine:
-        yield CoreMl(engine, "coreml:emulated")
+    with Session() as session:
+        yield CoreMl(session, "coreml:emulated")

@@ -5,8 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from opgold import Case, Mil, Onnx, Relative, Suite, uniform
-from opgold.engine.subjects import Subject
+from opgold import Case, Mil, Onnx, Relative, uniform
 from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.oracle import evaluate
 from opgold.suite.inputs import materialise
@@ -115,7 +114,7 @@ def test_float16s_tolerance_goes_only_to_a_program_that_has_float16(emulated):
 
 def test_it_is_labelled_and_never_timed(emulated):
     case = Case("case", RELU, inputs=X, budgets=[Relative(at_most=1e-9, case="case")])
-    result = emulated.engine.run(Subject("case", case, Suite(cases=[case])), emulated.target)
+    (result,) = emulated.session.check(case, runtime="coreml:emulated")
     assert (result.outcome, result.emulated, result.runtime) == ("ok", True, "coreml:emulated")
     assert not result.samples
     assert not result.measures

@@ -7,9 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from opgold import Mil, Onnx, uniform
+from opgold import Mil, Onnx, Session, uniform
 from opgold.devices.base import Slot
-from opgold.engine.core import Engine
 from opgold.worker.job import Job
 from support.coreml_runs import CoreMl
 from support.runs import ROOT, run_pytest
@@ -29,12 +28,12 @@ CHAIN = Onnx("a = Tanh(x)  b = Erf(a)  c = Sin(b)  y = Abs(c)")
 
 
 class Mac(CoreMl):
-    def __init__(self, engine, folder):
+    def __init__(self, session, folder):
         self.settings, python = folder / "settings.json", folder / "python"
         command = [sys.executable, str(ROOT / "tests/standins/coreml_python.py"), str(self.settings)]
         python.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         python.chmod(0o755)
-        super().__init__(engine, f"coreml@{python}")
+        super().__init__(session, f"coreml@{python}")
 
     def set(self, **changes):
         self.settings.write_text(json.dumps(USUAL | changes))
@@ -44,8 +43,8 @@ class Mac(CoreMl):
 def running_mac(tmp_path_factory):
     if sys.platform == "darwin":
         pytest.skip("on a Mac the suites test the real binding")
-    with Engine() as engine:
-        yield Mac(engine, tmp_path_factory.mktemp("mac"))
+    with Session() as session:
+        yield Mac(session, tmp_path_factory.mktemp("mac"))
 
 
 @pytest.fixture

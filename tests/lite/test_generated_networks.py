@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from opgold.engine.suite_files import load_suite_file
 from opgold.formats.lite.file import LiteFile
 from opgold.golden.oracle import trace
+from opgold.sources.suite_files import load_suite_file
 from opgold.zoo.networks import picture
 from opgold.zoo.quantisation import quantise
 from support.lite_runs import converted

@@ -1,13 +1,15 @@
 """Precision, structure, and what the oracle says when it has no answer."""
 
+from contextlib import closing
+
 import numpy as np
 import onnx
 import pytest
 
+from opgold.engine.oracle import Oracle
 from opgold.formats.onnx.graphs import onnx_artifact
 from opgold.golden.asking import exact_outputs
 from opgold.golden.oracle import OracleFailed, evaluate, trace
-from opgold.golden.oracle_process import answer_within
 from opgold.golden.unknown import Unknown
 from opgold.golden.walk import Walk
 from support.text_models import parse
@@ -96,7 +98,8 @@ def test_only_the_branch_that_is_taken_counts(branch, taken, kind):
 
 def bounded(text, inputs, seconds=60, memory_mb=1000):
     model = onnx_artifact(parse(text))
-    return exact_outputs(lambda question: answer_within(question, model, inputs, seconds, memory_mb), model)
+    with closing(Oracle()) as oracle:
+        return exact_outputs(lambda question: oracle.ask(question, model, inputs, seconds, memory_mb, {}), model)
 
 
 def test_a_loop_without_end_is_given_up_and_the_next_question_answered():

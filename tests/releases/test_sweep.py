@@ -2,21 +2,19 @@
 
 import random
 import shutil
-from types import SimpleNamespace
 
 import pytest
 from packaging.version import Version
 
-from opgold import Case, Known, Onnx, Suite
+from opgold import Known, Onnx
 from opgold.devices import environments
-from opgold.engine.results import Result
-from opgold.suite.outcomes import Outcome
+from opgold.suite.outcomes import Observation, Outcome
 from opgold.suite.target import Runtime, Setting
-from opgold.suite.verdicts import judge
 from opgold.triage import strips
 from opgold.triage.sweep import Point
 from support.models import write_folder
 from support.runs import ROOT, run_opgold, run_pytest
+from support.verdicts import judged, suite_test
 
 PAD = "suites/ort/pad_max_pool_fusion.py"
 
@@ -72,13 +70,11 @@ def test_a_users_own_interpreter_is_used_without_the_hosts_packages(tmp_path):
 
 
 def points_for(known, outcomes):
-    subject = SimpleNamespace(suite=Suite(), case=Case("a", Onnx(""), known=known))
     points = []
     for minor, outcome in outcomes.items():
         setting = Setting("onnxruntime", "", f"1.{minor}.0", "host", "linux", "x86_64", "test")
-        result = Result("a", "onnxruntime", setting.version, "host", "run", outcome, message="no", signal=None)
-        result.verdict = judge(result.seen, outcome == Outcome.OK, known, setting)[0]
-        points.append(Point(subject, Version(setting.version), result, setting))
+        result = judged(Observation(outcome, "run", "no"), known, setting)
+        points.append(Point(suite_test(known), Version(setting.version), result, setting))
     return points
 
 

@@ -10,9 +10,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 from opgold import Onnx, Refusal, uniform
 from opgold.devices.host_device import host_hardware
-from opgold.engine.subjects import Subject
-from opgold.engine.suite_files import load_suite_file
 from opgold.formats.onnx.graphs import new_model, read_onnx
+from opgold.sources.suite_files import load_suite_file
+from opgold.sources.tests import Test, case_test
 from opgold.suite.inputs import materialise
 from opgold.suite.target import Runtime, Setting, Target
 from opgold.triage.folders import write_model, write_test_data
@@ -26,11 +26,11 @@ _PREFERRED = (INSTALLED, "1.31.1", "1.22.1", "1.17.3", "1.21.1")
 @dataclass(frozen=True)
 class Report:
     name: str
-    subject: Subject
+    test: Test
 
     @property
     def model(self):
-        case = self.subject.case
+        case = self.test.case
         return read_onnx(case.model.build(materialise(case.inputs)))
 
     def releases(self):
@@ -47,16 +47,16 @@ class Report:
 
     def _known_on(self, release):
         setting = Setting("onnxruntime", "", release, "host", "linux", host_hardware().arch, "")
-        return [entry for entry in self.subject.case.known if entry.applies(setting)]
+        return [entry for entry in self.test.case.known if entry.applies(setting)]
 
 
 def report(name):
-    return Report(name, load_suite_file(ROOT / "suites/ort" / f"{name}.py").subjects()[0])
+    return Report(name, load_suite_file(ROOT / "suites/ort" / f"{name}.py").tests()[0])
 
 
 def uncontested_reports():
     found = (report(path.stem) for path in sorted((ROOT / "suites/ort").glob("[!_]*.py")))
-    return [each for each in found if not each.subject.case.contested]
+    return [each for each in found if not each.test.case.contested]
 
 
 def ort(version=None, variant=None):
@@ -117,7 +117,7 @@ def pad_and_pool_network(nodes, seed=0):
 
 def bury(report, nodes=150, seed=0):
     """The report's case, fed from the middle of a network and feeding the rest of it."""
-    case, own, net = report.subject.case, report.model, Network(seed)
+    case, own, net = report.test.case, report.model, Network(seed)
     trunk = net.grow("image", nodes * 2 // 5)
     # Each input is one of two equal rows, chosen by the network: any type can depend on it so, and keep its values.
     halves = net.node("Reshape", trunk, net.constant(np.int64([2, -1])))
@@ -142,7 +142,7 @@ def bury(report, nodes=150, seed=0):
     outputs = [_floats(trunk, IMAGE), _floats(last, [None] * len(result.type.tensor_type.shape.dim))]
     model = net.model(declared, outputs, own.opset_import[0].version)
     expected = case.expected if isinstance(case.expected, Refusal) else None
-    return Subject(report.name, replace(case, model=Onnx.made_by(lambda: model), inputs=inputs, expected=expected))
+    return case_test(replace(case, model=Onnx.made_by(lambda: model), inputs=inputs, expected=expected))
 
 
 def save(folder, model, inputs, outputs=()):

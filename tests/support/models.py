@@ -4,13 +4,12 @@ import onnx
 from onnx import numpy_helper
 
 from opgold import Onnx
-from opgold.engine.subjects import Subject
 from opgold.suite.inputs import materialise
-from opgold.suite.target import Runtime, Target
 
 
-def run_case(engine, case, runtime="onnxruntime"):
-    return engine.run(Subject(case.name, case), Target(Runtime.parse(runtime)))
+def run_case(session, case, runtime="onnxruntime"):
+    (result,) = session.check(case, runtime=runtime)
+    return result
 
 
 def write_folder(folder, model, inputs, outputs=None, data_set=0):

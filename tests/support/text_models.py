@@ -3,10 +3,9 @@
 import onnx
 from onnx import numpy_helper
 
-from opgold.engine.paths import find_subjects
-from opgold.engine.user_models import UserOptions
+from opgold.sources.paths import find_tests
+from opgold.sources.user_models import UserOptions
 from opgold.suite.inputs import materialise
-from opgold.suite.target import Runtime, Target
 
 
 def parse(text, opset=17, **weights):
@@ -22,10 +21,12 @@ def save(path, text, opset=17, **weights):
     return path
 
 
-def subject_of(path, **options):
-    (subject,) = find_subjects([str(path)], UserOptions(**options))
-    return subject
+def data_of(path, **options):
+    """What a command would read for this PATH and these options."""
+    (test,) = find_tests([str(path)], UserOptions(**options)).tests
+    return test.read()
 
 
-def check(engine, path, **options):
-    return engine.run(subject_of(path, **options), Target(Runtime.parse("onnxruntime")))
+def check(session, path, **arguments):
+    (result,) = session.check(path, **arguments)
+    return result

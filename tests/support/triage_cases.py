@@ -2,8 +2,8 @@
 
 from opgold import Case, Onnx, uniform
 from opgold.devices.worker_executor import WorkerExecutor
-from opgold.engine.subjects import Subject
 from opgold.formats.onnx.graphs import read_onnx
+from opgold.sources.tests import case_test
 from opgold.triage.reduce.reducer import reduce
 from opgold.triage.suspect import confirm
 from support.buried import ort
@@ -13,9 +13,9 @@ PAD_AND_POOL = "padded = Pad(a, pads) pooled = MaxPool<kernel_shape=[2, 2], pads
 CHAIN = "a = Tanh(x) b = Neg(a) c = Sin(b) d = Abs(c) y = Cos(d)"
 
 
-def subject(text, inputs=None, model=None, **fields):
+def case_of(text, inputs=None, model=None, **fields):
     inputs = {"x": uniform(shape=(1, 2, 4, 4))} if inputs is None else inputs
-    return Subject("case", Case("case", Onnx(text, **(model or {})), inputs=inputs, **fields))
+    return case_test(Case("case", Onnx(text, **(model or {})), inputs=inputs, **fields))
 
 
 def reduced(engine, case, target=None, good=None, **arguments):

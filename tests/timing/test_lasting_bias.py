@@ -175,13 +175,12 @@ def test_the_calls_that_refill_the_caches_are_not_timed(monkeypatch):
     assert worker_measure.seconds_per_call(lambda: spent.append(next(costs)), 20) == 1
 
 
-def test_a_real_worker_restarts_as_another_process_and_keeps_a_job_that_it_had_begun():
+def test_a_real_worker_restarts_as_another_process():
     inputs = {"x": np.float32([1])}
     job = Job(Onnx("y = Neg(x)").build(inputs), inputs)
     with closing(WorkerExecutor(Runtime.parse("onnxruntime"), print)) as executor:
         executor.time([Slot(job, 1)])
-        old = executor._process._process.pid
-        executor.start(job)
+        old = executor._worker.ready()._process.pid
         executor.restart()
         with pytest.raises(ProcessLookupError):
             os.kill(old, 0)

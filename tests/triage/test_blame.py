@@ -11,7 +11,7 @@ from opgold.triage.suspect import confirm
 from opgold.worker.job import Report
 from support.buried import ort, report
 from support.runs import run_opgold
-from support.triage_cases import CHAIN, subject, tamper
+from support.triage_cases import CHAIN, case_of, tamper
 
 
 @pytest.fixture(scope="module")
@@ -34,17 +34,17 @@ def blamed(engine, case, release=None):
     ],
 )
 def test_it_names_every_smallest_cure(engine, name, release, cures):
-    assert sorted(map(set, blamed(engine, report(name).subject, release).cures), key=sorted) == cures
+    assert sorted(map(set, blamed(engine, report(name).test, release).cures), key=sorted) == cures
 
 
 def test_it_blames_nothing_for_what_survives_without_optimisation(engine):
-    found = blamed(engine, report("cast_int_bool_chain").subject, "1.17.3")
+    found = blamed(engine, report("cast_int_bool_chain").test, "1.17.3")
     assert (found.cures, found.settled) == ([], True)
     assert "survives with all optimisation off" in found.summary
 
 
 def test_passes_that_the_case_turns_off_stay_off(engine):
-    case = report("layer_norm_keepdims").subject
+    case = report("layer_norm_keepdims").test
     case = replace(case, case=replace(case.case, options={"disabled_optimizers": ["LayerNormFusionL1"]}))
     assert blamed(engine, case, "1.31.1").cures == [("SimplifiedLayerNormFusion",)]
 
@@ -58,12 +58,12 @@ def test_the_names_come_from_the_release_itself(engine):
 
 def test_a_rule_is_still_named_where_the_library_is_out_of_reach(engine, monkeypatch):
     monkeypatch.setattr(passes, "library_names", lambda *_: [])
-    assert blamed(engine, report("relu_clip_double").subject, "1.31.1").cures == [("FuseReluClip",)]
+    assert blamed(engine, report("relu_clip_double").test, "1.31.1").cures == [("FuseReluClip",)]
 
 
 def test_it_admits_when_no_name_helps(engine, monkeypatch):
     tamper(monkeypatch, lambda types, job, *_: None if job.variant else Report("refused", "load", "No."))
-    found = blamed(engine, subject(CHAIN))
+    found = blamed(engine, case_of(CHAIN))
     assert (found.cures, found.settled) == ([], False)
 
 

@@ -10,15 +10,15 @@ import pytest
 from opgold import Case, Onnx, Placement, Refusal, integers, uniform
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.engine.core import Engine
-from opgold.engine.subjects import Subject
 from opgold.errors import BadInput, DeviceLost, OpgoldError
+from opgold.sources.tests import case_test
+from opgold.suite.failure import wording
 from opgold.suite.target import Runtime, Target
-from opgold.triage.failure import wording
 from opgold.triage.suspect import NotReproduced, confirm
 from opgold.worker.job import Report
 from support.buried import bury, operators_in, ort, pad_and_pool_network, report, save
 from support.runs import run_opgold
-from support.triage_cases import CHAIN, PAD_AND_POOL, PADS, operators, reduced, subject, tamper
+from support.triage_cases import CHAIN, PAD_AND_POOL, PADS, case_of, operators, reduced, tamper
 
 BAD = "1.31.1"
 
@@ -46,10 +46,10 @@ def test_a_buried_report_comes_back_no_larger_than_it_was(engine, name, bad, goo
     reduction = reduced(engine, bury(reported), ort(bad), good and ort(good))
     assert reduction.before.nodes == 150
     assert operators(reduction) == [node.op_type for node in reported.model.graph.node]
-    small = reduction.finding.attempt.subject
-    seen = engine.attempt(small, ort(bad)).result.seen
-    assert any(entry.matches(seen) for entry in reported.subject.case.known)
-    assert good is None or engine.attempt(small, ort(good)).right
+    small = reduction.finding.run.test
+    seen = engine.run(small, ort(bad)).seen
+    assert any(entry.matches(seen) for entry in reported.test.case.known)
+    assert good is None or engine.run(small, ort(good)).right
 
 
 def test_the_command_writes_a_folder_that_fails_alike_and_leaves_the_users_files_alone(tmp_path):
@@ -78,9 +78,9 @@ def test_a_model_that_does_not_fail_is_said_not_to(tmp_path):
 
 def test_a_crash_keeps_its_signal(engine):
     text = 'a = Neg(x) "", b, "" = Split<num_outputs=3>(a) y = Abs(b)'
-    case = subject(text, {"x": uniform(shape=(3,))}, {"opset": 18, "outputs": {"y": "float[1]"}})
+    case = case_of(text, {"x": uniform(shape=(3,))}, {"opset": 18, "outputs": {"y": "float[1]"}})
     reduction = reduced(engine, case, ort(BAD))
-    assert (operators(reduction), reduction.finding.attempt.result.signal) == (["Split"], "SIGSEGV")
+    assert (operators(reduction), reduction.finding.run.seen.signal) == (["Split"], "SIGSEGV")
 
 
 def test_a_hang_is_reduced_without_the_oracle_hanging_too(monkeypatch):
@@ -92,7 +92,7 @@ def test_a_hang_is_reduced_without_the_oracle_hanging_too(monkeypatch):
     monkeypatch.setattr(WorkerExecutor, "run", run)
     body = "g (int64 i, bool c, float[2] v) => (bool d, float[2] w) { d = Identity(c) w = Neg(v) }"
     text, constants = f"a = Neg(x) b = Loop(n, go, a) <body = {body}> y = Abs(b)", {"n": 10**12, "go": True}
-    case = subject(text, {"x": [1.0, 2.0]}, {"constants": constants, "outputs": {"y": "float[2]"}}, timeout=120)
+    case = case_of(text, {"x": [1.0, 2.0]}, {"constants": constants, "outputs": {"y": "float[2]"}}, timeout=120)
     with Engine(timeout=0.1) as engine:  # all that the oracle gets
         assert operators(reduced(engine, case)) == ["Loop"]
 
@@ -101,15 +101,15 @@ def test_a_misplaced_model_comes_down_to_the_node_that_fell_back(engine):
     pytest.importorskip("ai_edge_litert")
     text, inputs = "a = Relu(x) b = Softmax(a) y = ArgMax<axis=1, keepdims=0>(b)", {"x": uniform(shape=(2, 8))}
     xnnpack = Target(Runtime.parse("litert:xnnpack"))
-    assert operators(reduced(engine, subject(text, inputs, placement=Placement(takes="all")), xnnpack)) == ["ArgMax"]
+    assert operators(reduced(engine, case_of(text, inputs, placement=Placement(takes="all")), xnnpack)) == ["ArgMax"]
     with pytest.raises(BadInput, match="only for the model as a whole"):
-        reduced(engine, subject(text, inputs, placement=Placement(takes="some", partitions=2)), xnnpack)
+        reduced(engine, case_of(text, inputs, placement=Placement(takes="some", partitions=2)), xnnpack)
 
 
 def test_cropping_never_ends_at_an_invalid_model_that_is_refused_in_the_same_words(engine, monkeypatch):
     tamper(monkeypatch, lambda types, job, *_: refusal() if job.inputs["a"].shape[1] > 2 else None)
     inputs = {"a": uniform(shape=(2, 4)), "b": uniform(shape=(4, 5))}
-    small = reduced(engine, subject("y = MatMul(a, b)", inputs)).finding.specimen
+    small = reduced(engine, case_of("y = MatMul(a, b)", inputs)).finding.specimen
     assert [value.shape for value in small.inputs.values()] == [(1, 3), (3, 1)]
 
 
@@ -119,7 +119,7 @@ def test_cropping_never_trades_a_large_error_for_rounding(engine, monkeypatch):
         return Report("ok", "run", outputs={"y": y + np.float32(1e-6) + (x == 5)})
 
     tamper(monkeypatch, nudge)
-    reduction = reduced(engine, subject("y = Neg(x)", {"x": [1e-9, 1.0, 2.0, 5.0]}))
+    reduction = reduced(engine, case_of("y = Neg(x)", {"x": [1e-9, 1.0, 2.0, 5.0]}))
     assert reduction.finding.specimen.inputs["x"].tolist() == [5]
 
 
@@ -127,7 +127,7 @@ def test_channels_shrink_together_with_weights_groups_and_written_shapes(engine,
     tamper(monkeypatch, lambda types, *_: refusal() if types == ["Conv", "Reshape"] else None)
     constants = {"w": uniform(shape=(16, 1, 3, 3)), "b": uniform(shape=(16,)), "shape": [16, -1]}
     text = "a = Conv<group=16>(x, w, b) y = Reshape(a, shape)"
-    reduction = reduced(engine, subject(text, {"x": uniform(shape=(1, 16, 9, 7))}, {"constants": constants}))
+    reduction = reduced(engine, case_of(text, {"x": uniform(shape=(1, 16, 9, 7))}, {"constants": constants}))
     assert reduction.finding.specimen.inputs["x"].shape == (1, 1, 3, 3)
     assert reduction.golden["y"].shape == (1, 1)
 
@@ -144,7 +144,7 @@ def test_channels_shrink_together_with_weights_groups_and_written_shapes(engine,
 )
 def test_it_does_not_drift_to_another_failure(engine, monkeypatch, first, second):
     tamper(monkeypatch, lambda types, *_: first if "Abs" in types else second)
-    reduction = reduced(engine, subject(CHAIN))
+    reduction = reduced(engine, case_of(CHAIN))
     assert operators(reduction) == ["Abs"]
     assert ("opgold itself failed" in "".join(reduction.notes)) == (second.status == "error")
 
@@ -154,9 +154,9 @@ def test_the_good_runtime_must_stay_right(engine, monkeypatch):
         return refusal() if "Sin" in types and (runtime.variant == "" or "Neg" not in types) else None
 
     tamper(monkeypatch, change)
-    assert operators(reduced(engine, subject(CHAIN), good=ort(variant="unoptimised"))) == ["Neg", "Sin"]
+    assert operators(reduced(engine, case_of(CHAIN), good=ort(variant="unoptimised"))) == ["Neg", "Sin"]
     with pytest.raises(NotReproduced, match="given as good"):
-        reduced(engine, subject("y = Sin(x)"), good=ort(variant="unoptimised"))
+        reduced(engine, case_of("y = Sin(x)"), good=ort(variant="unoptimised"))
 
 
 def test_nodes_between_two_that_matter_are_bridged(engine, monkeypatch):
@@ -164,7 +164,7 @@ def test_nodes_between_two_that_matter_are_bridged(engine, monkeypatch):
         return refusal() if {"Tanh", "Cos"} <= set(types) and len(job.inputs) == 1 else None
 
     tamper(monkeypatch, connected)
-    assert operators(reduced(engine, subject(CHAIN))) == ["Tanh", "Cos"]
+    assert operators(reduced(engine, case_of(CHAIN))) == ["Tanh", "Cos"]
 
 
 def test_open_sizes_stay_open_where_the_bug_needs_them(engine, monkeypatch):
@@ -173,13 +173,13 @@ def test_open_sizes_stay_open_where_the_bug_needs_them(engine, monkeypatch):
         return refusal() if "Sin" in types and port.type.tensor_type.shape.dim[0].dim_param else None
 
     tamper(monkeypatch, dynamic)
-    assert operators(reduced(engine, subject(CHAIN, model={"inputs": {"x": "float[N,2,4,4]"}}))) == ["Sin"]
+    assert operators(reduced(engine, case_of(CHAIN, model={"inputs": {"x": "float[N,2,4,4]"}}))) == ["Sin"]
 
 
 def test_axes_that_share_a_name_keep_one_size(engine, monkeypatch):
     tamper(monkeypatch, lambda types, job, *_: refusal() if job.inputs["a"].size > 1 else None)
     inputs, declared = dict.fromkeys("ab", uniform(shape=(4,))), dict.fromkeys("ab", "float[N]")
-    small = reduced(engine, subject("y = Add(a, b)", inputs, {"inputs": declared})).finding.specimen
+    small = reduced(engine, case_of("y = Add(a, b)", inputs, {"inputs": declared})).finding.specimen
     assert [value.shape for value in small.inputs.values()] == [(2,), (2,)]
 
 
@@ -194,7 +194,7 @@ def test_functions_and_old_style_initializers_survive_a_cut(engine, monkeypatch)
     tamper(
         monkeypatch, lambda types, job, real, _: refusal() if {"Outer", "Add"} <= set(types) and real.outputs else None
     )
-    case = Subject("case", Case("case", Onnx.made_by(lambda: model), inputs={"x": [1.0, 2.0]}))
+    case = case_test(Case("case", Onnx.made_by(lambda: model), inputs={"x": [1.0, 2.0]}))
     small = reduced(engine, case).finding.specimen.model
     assert [node.op_type for node in small.graph.node] == ["Outer", "Add"]
     assert [function.name for function in small.functions] == ["Outer", "Inner"]
@@ -204,7 +204,7 @@ def test_functions_and_old_style_initializers_survive_a_cut(engine, monkeypatch)
 def beyond_the_oracle():
     gelu = "com.microsoft.QuickGelu"
     text = f"first = {gelu}(x) size = Abs(first) a = Neg(size) {PAD_AND_POOL} y = {gelu}(pooled)"
-    return subject(text, model={"constants": PADS, "domains": {"com.microsoft": 1}, "outputs": {"y": "float[1,2,5,5]"}})
+    return case_of(text, model={"constants": PADS, "domains": {"com.microsoft": 1}, "outputs": {"y": "float[1,2,5,5]"}})
 
 
 def test_where_the_oracle_has_no_answer_the_good_runtime_gives_one(engine):
@@ -212,24 +212,24 @@ def test_where_the_oracle_has_no_answer_the_good_runtime_gives_one(engine):
         reduced(engine, beyond_the_oracle(), ort(BAD))
     reduction = reduced(engine, beyond_the_oracle(), ort(BAD), ort(BAD, "unoptimised"))
     assert operators(reduction) == ["Pad", "MaxPool"]
-    assert reduction.finding.attempt.result.golden == "oracle"
+    assert reduction.finding.run.golden.source == "oracle"
 
 
 def test_an_innocent_node_is_not_blamed_for_wrong_given_outputs(engine):
     with pytest.raises(BadInput, match="differ from the oracle's"):
-        reduced(engine, subject(CHAIN, expected=lambda x: {"y": x}))
+        reduced(engine, case_of(CHAIN, expected=lambda x: {"y": x}))
 
 
 def test_a_case_that_must_be_refused_is_not_cut_down_to_a_valid_model(engine):
     with pytest.raises(BadInput, match="--good"):
-        reduced(engine, subject(CHAIN, expected=Refusal()))
+        reduced(engine, case_of(CHAIN, expected=Refusal()))
 
 
 def test_a_failure_that_comes_and_goes_is_said_to(engine, monkeypatch):
     calls = count()
     tamper(monkeypatch, lambda *_: refusal() if next(calls) % 3 == 1 else None)
     with pytest.raises(NotReproduced, match=r"(?s)only sometimes.*2 of 5 runs: refused"):
-        confirm(engine, subject(CHAIN), ort())
+        confirm(engine, case_of(CHAIN), ort())
 
 
 def test_a_part_that_fails_only_once_is_not_kept(engine, monkeypatch):
@@ -239,24 +239,24 @@ def test_a_part_that_fails_only_once_is_not_kept(engine, monkeypatch):
         return refusal() if {"Neg", "Sin"} <= set(types) or (types == ["Neg"] and not next(alone)) else None
 
     tamper(monkeypatch, change)
-    reduction = reduced(engine, subject(CHAIN))
+    reduction = reduced(engine, case_of(CHAIN))
     assert operators(reduction) == ["Neg", "Sin"]
     assert "failed only sometimes" in reduction.notes[0]
 
 
 def test_opgolds_own_failures_are_not_taken_for_the_bug(engine, monkeypatch):
     with pytest.raises(BadInput, match="predates"):
-        confirm(engine, subject("y = Relu(x)", model={"opset": 21}), ort("1.17.3"))
+        confirm(engine, case_of("y = Relu(x)", model={"opset": 21}), ort("1.17.3"))
     pytest.importorskip("ai_edge_litert")
     with pytest.raises(BadInput, match="own converter"):
         confirm(
             engine,
-            subject("y = BitwiseNot(x)", {"x": integers(0, 9, shape=(2,))}, {"opset": 18}),
+            case_of("y = BitwiseNot(x)", {"x": integers(0, 9, shape=(2,))}, {"opset": 18}),
             Target(Runtime("litert")),
         )
     tamper(monkeypatch, lambda *_: Report("error", "load", "KeyError: 'x'"))
     with pytest.raises(OpgoldError, match="opgold itself failed"):
-        confirm(engine, subject(CHAIN), ort())
+        confirm(engine, case_of(CHAIN), ort())
 
 
 def lose_device():
@@ -283,7 +283,7 @@ def test_stopping_early_keeps_the_smallest_model_so_far(monkeypatch, stop, told)
 
     tamper(monkeypatch, change)
     with Engine() as engine:
-        reduction = reduced(engine, subject(CHAIN), time_limit=500)
+        reduction = reduced(engine, case_of(CHAIN), time_limit=500)
     assert (operators(reduction), reduction.stopped) == (["Tanh", "Neg", "Sin"], told)
     assert list(reduction.golden) == ["c"]
 

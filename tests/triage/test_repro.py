@@ -12,8 +12,8 @@ from packaging.version import Version
 from opgold import Case, Onnx, Placement, Refusal, uniform
 from opgold.devices.host_device import host_hardware
 from opgold.engine.core import Engine
-from opgold.engine.paths import find_subjects
-from opgold.engine.subjects import Subject
+from opgold.sources.paths import find_tests
+from opgold.sources.tests import case_test
 from opgold.suite.target import Runtime, Target
 from opgold.triage.repro.bundle import write_bundle
 from opgold.triage.repro.history import find_history
@@ -22,7 +22,7 @@ from opgold.triage.suspect import confirm
 from opgold.worker.job import Report
 from support.buried import ort, pad_and_pool_network, report
 from support.runs import ROOT, run_opgold, run_pytest
-from support.triage_cases import subject, tamper
+from support.triage_cases import case_of, tamper
 
 BAD = "1.31.1"
 
@@ -34,7 +34,7 @@ def engine():
 
 
 def bundled(engine, folder, case, target, good=None):
-    return write_bundle(confirm(engine, case, target, good, runs=1), folder, [], None, print)
+    return write_bundle(confirm(engine, case, target, good, runs=1), folder, [], None)
 
 
 def test_the_folder_is_ready_to_file_and_to_track(engine, tmp_path):
@@ -44,7 +44,7 @@ def test_the_folder_is_ready_to_file_and_to_track(engine, tmp_path):
     assert run.status == 0, run.output
 
     for release, status in (("1.22.1", 1), (BAD, 0)):
-        python = engine.stations.get(ort(release)).executor.interpreter()
+        python = engine.connect(ort(release)).executor.interpreter()
         if python[0] != sys.executable:
             assert subprocess.run([*python, "-c", "import opgold"], capture_output=True).returncode
         assert subprocess.run([*python, out / "repro.py"], capture_output=True).returncode == status
@@ -67,7 +67,7 @@ def test_the_folder_is_ready_to_file_and_to_track(engine, tmp_path):
     [("matmul_empty_vector", BAD, None), ("max_fp16_nan", "1.17.3", BAD), ("qdq_resize_linear", "1.22.1", BAD)],
 )
 def test_refusals_nan_and_tolerances_carry_over(engine, tmp_path, name, bad, good):
-    bundle = bundled(engine, tmp_path, report(name).subject, ort(bad), good and ort(good))
+    bundle = bundled(engine, tmp_path, report(name).test, ort(bad), good and ort(good))
     assert not bundle.shortfalls
     assert f"The script fails on onnxruntime {bad}." in bundle.findings
     assert good is None or f"It passes on onnxruntime {good}." in bundle.findings
@@ -82,9 +82,9 @@ def test_refusals_nan_and_tolerances_carry_over(engine, tmp_path, name, bad, goo
     ],
 )
 def test_other_runtimes_get_a_script_of_their_own(engine, tmp_path, path, runtime):
-    (case,) = find_subjects([str(ROOT / path)])
+    (case,) = find_tests([str(ROOT / path)]).tests
     target = Target(Runtime.parse(runtime))
-    if engine.run(case, target).verdict != "known":
+    if engine.result(case, target).verdict != "known":
         pytest.skip(f"{runtime} is absent here, or lacks this bug")
     bundle = bundled(engine, tmp_path, case, target)
     assert not bundle.shortfalls
@@ -94,7 +94,7 @@ def test_other_runtimes_get_a_script_of_their_own(engine, tmp_path, path, runtim
 def test_a_misplacement_is_shown_too(engine, tmp_path):
     pytest.importorskip("ai_edge_litert")
     text = "a = Softmax(x) y = ArgMax<axis=1, keepdims=0>(a)"
-    case = subject(text, {"x": uniform(shape=(2, 8))}, placement=Placement(takes="all"))
+    case = case_of(text, {"x": uniform(shape=(2, 8))}, placement=Placement(takes="all"))
     assert not bundled(engine, tmp_path, case, Target(Runtime.parse("litert:xnnpack"))).shortfalls
     ran = subprocess.run([sys.executable, tmp_path / "repro.py"], capture_output=True, text=True)
     assert "took some of the model, and left ['ARG_MAX']" in ran.stderr
@@ -104,7 +104,7 @@ def test_a_larger_model_with_awkward_names_is_kept_in_files(engine, tmp_path):
     model, inputs = pad_and_pool_network(50)
     name = 'a"""b\'\\ `|{{ c }}'
     model.graph.node[-1].output[0] = model.graph.output[0].name = name
-    case = Subject("case", Case("case", Onnx.made_by(lambda: model), inputs=inputs))
+    case = case_test(Case("case", Onnx.made_by(lambda: model), inputs=inputs))
     assert not bundled(engine, tmp_path, case, ort(BAD)).shortfalls
     assert "ModelFile(" in (tmp_path / "suite.py").read_text()
     assert onnx.load_tensor(tmp_path / "test_data_set_0/output_0.pb").name == name
@@ -112,20 +112,20 @@ def test_a_larger_model_with_awkward_names_is_kept_in_files(engine, tmp_path):
 
 def test_a_script_that_does_not_show_the_failure_is_not_passed_off(engine, tmp_path, monkeypatch):
     tamper(monkeypatch, lambda *_: Report("ok", "run", outputs={"y": np.zeros(2, "float32")}))
-    bundle = bundled(engine, tmp_path, subject("y = Neg(x)", {"x": [1.0, 2.0]}), ort())
+    bundle = bundled(engine, tmp_path, case_of("y = Neg(x)", {"x": [1.0, 2.0]}), ort())
     assert "does not show the failure" in bundle.shortfalls[0]
     assert "The script fails" not in (tmp_path / "ISSUE.md").read_text()
 
 
 def test_an_answer_in_place_of_a_refusal_is_shown(engine, tmp_path):
-    case = subject("y = Neg(x)", expected=Refusal(stage="run", message="No"))
+    case = case_of("y = Neg(x)", expected=Refusal(stage="run", message="No"))
     assert not bundled(engine, tmp_path, case, ort()).shortfalls
 
 
 @pytest.mark.skipif(host_hardware().arch != "x86_64", reason="only x86-64 dies of dividing by zero")
 def test_a_crash_on_invalid_inputs_is_cured_by_the_good_releases_refusal(engine, tmp_path):
-    reported = report("gather_nd_batch_mismatch").subject.case
-    case = Subject("case", Case("case", reported.model, inputs=reported.inputs))
+    reported = report("gather_nd_batch_mismatch").test.case
+    case = case_test(Case("case", reported.model, inputs=reported.inputs))
     bundle = bundled(engine, tmp_path, case, ort("1.22.1"), ort(BAD))
     assert not bundle.shortfalls
     assert f"It passes on onnxruntime {BAD}." in bundle.findings
@@ -133,9 +133,9 @@ def test_a_crash_on_invalid_inputs_is_cured_by_the_good_releases_refusal(engine,
 
 
 def test_ranges_claim_an_end_only_where_a_sweep_saw_it(engine):
-    suspect = confirm(engine, report("max_fp16_nan").subject, ort("1.17.3"), runs=1)
-    assert find_history(suspect, [], print).known() == ['Known("onnxruntime==1.17.3", outcome="wrong")']
-    swept = find_history(suspect, [Version("1.17.3"), Version("1.22.1")], print)
+    suspect = confirm(engine, report("max_fp16_nan").test, ort("1.17.3"), runs=1)
+    assert find_history(suspect, []).known() == ['Known("onnxruntime==1.17.3", outcome="wrong")']
+    swept = find_history(suspect, [Version("1.17.3"), Version("1.22.1")])
     assert swept.known() == ['Known("onnxruntime>=1.17.3,<1.22.1", outcome="wrong")']
 
 

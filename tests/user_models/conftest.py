@@ -1,9 +1,9 @@
 import pytest
 
-from opgold.engine.core import Engine
+from opgold import Session
 
 
 @pytest.fixture(scope="module")
-def shared_engine():
-    with Engine() as engine:
-        yield engine
+def session():
+    with Session() as session:
+        yield session

@@ -18,7 +18,7 @@ from opgold.errors import BadInput
 from opgold.formats.generated_inputs import Sizes
 from opgold.formats.limits import Limits
 from support.runs import run_opgold
-from support.text_models import check, parse, save, subject_of
+from support.text_models import check, data_of, parse, save
 
 f32 = np.float32
 ADD = "g (float[n,2] left, float[n,2] right) => (float[n,2] y) { y = Add(left, right) }"
@@ -27,7 +27,7 @@ LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b
 
 
 def read(path, **options):
-    return subject_of(path, **options).material(None)
+    return data_of(path, **options)
 
 
 def complaint(path, **options):
@@ -67,14 +67,14 @@ def test_a_model_cut_anywhere_is_truncated(tmp_path):
         assert "truncated" in complaint(path).removeprefix(str(path))
 
 
-def test_a_model_with_damaged_bytes_is_never_opgolds_own_failure(shared_engine, tmp_path):
+def test_a_model_with_damaged_bytes_is_never_opgolds_own_failure(session, tmp_path):
     text = "g (int64[n] i, float[2] x) => (float[n,2] y) { t = Gather<axis=0>(w, i) c = Cast<to=1>(t) y = Add(c, x) }"
     whole, choose = parse(text, w=np.ones((3, 2), f32)).SerializeToString(), random.Random(0)
     for _ in range(300):
         damaged = bytearray(whole)
         damaged[choose.randrange(len(whole))] = choose.choice([choose.randrange(256), choose.randrange(20)])
         (tmp_path / "m.onnx").write_bytes(damaged)
-        result = check(shared_engine, tmp_path / "m.onnx")
+        result = check(session, tmp_path / "m.onnx")
         assert result.outcome != "error" or result.bad_input, result.log
 
 
@@ -162,16 +162,16 @@ def test_every_way_of_giving_an_input(tmp_path, monkeypatch, flag, content):
     assert (left.dtype, left.flags.c_contiguous, left.tolist()) == (f32, True, ROW.tolist())
 
 
-def test_a_data_set_may_hold_numpy_files_with_strings_and_bfloat16(shared_engine, tmp_path):
+def test_a_data_set_may_hold_numpy_files_with_strings_and_bfloat16(session, tmp_path):
     text = "g (string[2] s, bfloat16[2] b) => (int64[2] n, float[2] f) { n = Cast<to=7>(s) f = Cast<to=1>(b) }"
     save(tmp_path / "model.onnx", text)
     (data := tmp_path / "test_data_set_0").mkdir()
     np.save(data / "input_0.npy", np.array(["7", "-12"]))
     np.save(data / "input_1.npy", np.array([1.5, -2], ml_dtypes.bfloat16))
     np.savez(data / "outputs.npz", n=[7, -12], f=f32([1.5, -2]))
-    result = check(shared_engine, tmp_path)
+    result = check(session, tmp_path)
     assert (result.outcome, result.golden) == ("ok", "files"), result.message
-    result = check(shared_engine, tmp_path, inputs=('s=["1", "2"]',))
+    result = check(session, tmp_path, inputs={"s": ["1", "2"]})
     assert (result.outcome, result.golden, result.outputs["n"].tolist()) == ("ok", "oracle", [1, 2])
 
 
@@ -245,10 +245,11 @@ def nested(depth):
     return f"g (float[1] x, bool c) => (float[1] y{depth}) {{ {body} }}"
 
 
-def test_nesting_is_limited(shared_engine, tmp_path):
+def test_nesting_is_limited(session, tmp_path, monkeypatch):
     path = save(tmp_path / "m.onnx", nested(25))
     assert "more than 24 deep" in complaint(path)
-    assert check(shared_engine, path, limits=Limits(max_nesting=25), inputs=("c=true",)).outcome == "ok"
+    monkeypatch.setenv("OPGOLD_LIMITS_MAX_NESTING", "25")
+    assert check(session, path, inputs={"c": True}).outcome == "ok"
     endless = """g (float x) => (float y) { y = local.F(x) }
         <domain: "local", opset_import: ["local": 1]> F (a) => (b) { b = local.F(a) }"""
     assert "calls itself" in complaint(save(path, endless))

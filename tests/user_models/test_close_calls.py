@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from opgold import Case, Onnx, Tolerance, uniform
-from opgold.engine.prepared import PreparedCache
-from opgold.engine.subjects import Subject
+from opgold.engine import goldens
 from opgold.golden.compare import allowance, examine
+from opgold.sources.tests import case_test
 from support.runs import run_opgold
 from support.text_models import save
 
@@ -14,11 +14,12 @@ f32 = np.float32
 
 
 @pytest.fixture
-def judge(shared_engine):
+def judge(session):
     def build(text, inputs, tolerance=None, **constants):
         case = Case("c", Onnx(text, constants=constants), inputs=inputs, tolerance=tolerance or Tolerance())
-        prepared = PreparedCache().get(Subject("c", case), shared_engine)
-        return prepared.golden().outputs, prepared.reference._rules(None)
+        test, harness = case_test(case), session.engine.harness
+        golden = goldens.find(test, harness)
+        return golden.outputs, goldens.reference(test, golden, harness)._rules(None)
 
     return build
 

@@ -8,7 +8,7 @@ from opgold import uniform
 from opgold.errors import BadInput
 from opgold.formats.generated_inputs import Sizes
 from support.runs import run_opgold
-from support.text_models import check, parse, save, subject_of
+from support.text_models import check, data_of, parse, save
 
 ENCODER = """g (int64[batch,seq] ids, int64[batch,seq] attention_mask, int32[batch,seq] kinds)
     => (float[batch,seq,4] hidden, int64 kept) {
@@ -22,17 +22,17 @@ def encoder(tmp_path):
 
 
 def inputs_of(path, **options):
-    return subject_of(path, **options).material(None).inputs
+    return data_of(path, **options).inputs
 
 
-def test_indices_span_their_table_and_a_mask_pads_one_row(shared_engine, encoder):
+def test_indices_span_their_table_and_a_mask_pads_one_row(session, encoder):
     inputs = inputs_of(encoder)
     assert {value.shape for value in inputs.values()} == {(2, 16)}
     assert 0 <= inputs["ids"].min() < 200
     assert 800 < inputs["ids"].max() < 1000
     assert set(inputs["kinds"].flat) == {0, 1}
     assert inputs["attention_mask"].tolist() == [[1] * 16, [1] * 12 + [0] * 4]
-    result = check(shared_engine, encoder)
+    result = check(session, encoder)
     assert (result.outcome, result.golden) == ("ok", "oracle")
     assert "ids int64[2,16] (indices below 1000)" in result.notes[0]
 
@@ -91,9 +91,9 @@ MODELS = {
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_it_is_checked_with_no_flags(shared_engine, tmp_path, name):
+def test_it_is_checked_with_no_flags(session, tmp_path, name):
     text, weights = MODELS[name]
-    result = check(shared_engine, save(tmp_path / "m.onnx", text, **weights))
+    result = check(session, save(tmp_path / "m.onnx", text, **weights))
     assert (result.outcome, result.golden) == ("ok", "oracle"), result.message
 
 
@@ -102,21 +102,21 @@ def test_plain_integers_are_signed(tmp_path):
     assert (values.min(), values.max()) == (-9, 9)
 
 
-def test_inputs_that_do_not_suit_are_not_the_runtimes_fault(shared_engine, tmp_path):
+def test_inputs_that_do_not_suit_are_not_the_runtimes_fault(session, tmp_path):
     path = save(tmp_path / "m.onnx", "g (float[n] x) => (float[7,3] y) { y = Reshape(x, s) }", s=[7, 3])
-    result = check(shared_engine, path)
+    result = check(session, path)
     assert (result.outcome, result.bad_input) == ("error", True)
     assert "--dim" in result.message
-    assert check(shared_engine, path, sizes=Sizes(dims={"n": 21})).outcome == "ok"
-    assert check(shared_engine, path, inputs=("x=[1, 2]",)).outcome == "refused"
+    assert check(session, path, dims={"n": 21}).outcome == "ok"
+    assert check(session, path, inputs={"x": [1, 2]}).outcome == "refused"
 
 
-def test_a_flat_output_is_said_to_prove_little(shared_engine, tmp_path):
-    result = check(shared_engine, save(tmp_path / "m.onnx", "g (float[3] x) => (float[3] y) { y = Sub(x, x) }"))
+def test_a_flat_output_is_said_to_prove_little(session, tmp_path):
+    result = check(session, save(tmp_path / "m.onnx", "g (float[3] x) => (float[3] y) { y = Sub(x, x) }"))
     assert "proves little" in result.notes[-1]
 
 
-def test_external_data_is_read_through_the_links_of_a_download_cache(shared_engine, tmp_path):
+def test_external_data_is_read_through_the_links_of_a_download_cache(session, tmp_path):
     model = parse("g (float[300] x) => (float[300] y) { y = Add(x, k) }", k=np.arange(300, dtype=np.float32))
     (tmp_path / "blobs").mkdir()
     onnx.save(model, tmp_path / "blobs/m.onnx", save_as_external_data=True, location="w é.bin")
@@ -124,6 +124,6 @@ def test_external_data_is_read_through_the_links_of_a_download_cache(shared_engi
     for name in ("m.onnx", "w é.bin"):
         (tmp_path / "snapshot" / name).symlink_to(f"../blobs/{name}")
     for folder in ("blobs", "snapshot"):
-        result = check(shared_engine, tmp_path / folder / "m.onnx")
+        result = check(session, tmp_path / folder / "m.onnx")
         assert result.outcome == "ok", result.message
         assert result.outputs["y"][-1] > 297

@@ -29,14 +29,14 @@ def test_a_random_output_is_said_to_be_so(tmp_path):
     assert "noisy: RandomNormalLike makes it random" in run.output
 
 
-def test_beside_it_the_others_are_still_checked(shared_engine, tmp_path):
+def test_beside_it_the_others_are_still_checked(session, tmp_path):
     save(tmp_path / "model.onnx", NOISY, k=2.0)
     store(tmp_path, input_0=[1], output_0=[2], output_1=[99])
-    assert check(shared_engine, tmp_path).outcome == "unavailable"
-    assert check(shared_engine, tmp_path, ignored=("noisy",)).outcome == "ok"
-    assert check(shared_engine, tmp_path, ignored=("noisy", "sure")).outcome == "unavailable"
+    assert check(session, tmp_path).outcome == "unavailable"
+    assert check(session, tmp_path, ignore_outputs=("noisy",)).outcome == "ok"
+    assert check(session, tmp_path, ignore_outputs=("noisy", "sure")).outcome == "unavailable"
     store(tmp_path, output_0=[3])
-    result = check(shared_engine, tmp_path)
+    result = check(session, tmp_path)
     assert (result.outcome, result.message[:5]) == ("wrong", "sure:")
     assert "noisy" not in result.message
 
@@ -51,19 +51,19 @@ def test_beside_it_the_others_are_still_checked(shared_engine, tmp_path):
         ("Bernoulli(p)", 0.2, 0.4),
     ],
 )
-def test_frozen_noise_is_checked_and_keeps_its_distribution(shared_engine, tmp_path, node, mean, deviation):
+def test_frozen_noise_is_checked_and_keeps_its_distribution(session, tmp_path, node, mean, deviation):
     text = f"g (float[50,100] x) => (float[50,100] y) {{ y = {node} }}"
     path = save(tmp_path / "m.onnx", text, p=np.full((50, 100), 0.2, np.float32))
     before = path.read_bytes()
-    result = check(shared_engine, path, freeze_random=True)
+    result = check(session, path, freeze_random=True)
     assert result.outcome == "ok", result.message
     assert "were not tested" in result.notes[-1]
     assert (result.outputs["y"].mean(), result.outputs["y"].std()) == pytest.approx((mean, deviation), abs=0.08)
     assert path.read_bytes() == before
 
 
-def test_an_operator_that_the_oracle_lacks_is_named(shared_engine, tmp_path):
-    result = check(shared_engine, save(tmp_path / "m.onnx", CONTRIB, k=2.0))
+def test_an_operator_that_the_oracle_lacks_is_named(session, tmp_path):
+    result = check(session, save(tmp_path / "m.onnx", CONTRIB, k=2.0))
     assert (result.outcome, result.verdict) == ("unavailable", "skipped")
     assert "odd: the oracle lacks the operator com.microsoft.Gelu" in result.message
 
@@ -83,13 +83,13 @@ def test_compare_catches_a_changed_weight(tmp_path, text, flags, k, status, outc
     assert (run.status, run.records[1]["outcome"]) == (status, outcome), run.output
 
 
-def test_a_change_to_one_layer_of_a_deep_model_is_caught(shared_engine, tmp_path):
+def test_a_change_to_one_layer_of_a_deep_model_is_caught(session, tmp_path):
     layers = " ".join(f"m{i} = MatMul(h{i}, w{i}) t{i} = Tanh(m{i}) h{i + 1} = Add(h{i}, t{i})" for i in range(12))
     text = f"g (float[4,32] h0) => (float[4,32] h12) {{ {layers} }}"
     weights = {f"w{i}": uniform(-0.2, 0.2, shape=(32, 32)).draw(str(i)) for i in range(12)}
     save(tmp_path / "model.onnx", text, **weights)
     store(tmp_path, input_0=uniform(shape=(4, 32)).draw("x"))
-    store(tmp_path, output_0=check(shared_engine, tmp_path).outputs["h12"])
-    assert check(shared_engine, tmp_path).outcome == "ok"
+    store(tmp_path, output_0=check(session, tmp_path).outputs["h12"])
+    assert check(session, tmp_path).outcome == "ok"
     save(tmp_path / "model.onnx", text, **{**weights, "w6": weights["w6"] * np.float32(1.001)})
-    assert check(shared_engine, tmp_path).outcome == "wrong"
+    assert check(session, tmp_path).outcome == "wrong"

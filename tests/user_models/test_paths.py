@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from opgold import Case, Onnx
-from opgold.engine.paths import find_subjects
 from opgold.errors import BadInput
+from opgold.sources.paths import find_tests
 from support.models import run_case
 from support.runs import write_suite
 from support.text_models import save
@@ -19,26 +19,26 @@ SUITE = """
 
 def test_a_case_is_found_once_and_never_lost_to_its_namesake(tmp_path):
     first, second = (str(write_suite(tmp_path / name, SUITE)) for name in "ab")
-    assert len(find_subjects([first, str(tmp_path / "a")])) == 1
+    assert len(find_tests([first, str(tmp_path / "a")]).tests) == 1
     with pytest.raises(BadInput, match="could not be told apart"):
-        find_subjects([first, second])
+        find_tests([first, second])
 
 
 def test_a_bare_model_does_not_hide_the_folders_beside_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("zoo/model.onnx", "zoo/small/model.onnx"):
         save(tmp_path / name, NEG)
-    assert [subject.id for subject in find_subjects(["zoo"])] == ["zoo", "zoo/small"]
+    assert [test.id for test in find_tests(["zoo"]).tests] == ["zoo", "zoo/small"]
     with pytest.raises(BadInput, match="no case 'c'"):
-        find_subjects(["zoo/model.onnx::c"])
+        find_tests(["zoo/model.onnx::c"])
 
 
 def test_the_target_in_a_pytest_id_is_kept(tmp_path):
     path = write_suite(tmp_path, SUITE)
 
     def runtimes(*targets):
-        (subject,) = find_subjects([f"{path}::c[{target}]" for target in targets])
-        return [str(runtime) for runtime in subject.runtimes([])]
+        (test,) = find_tests([f"{path}::c[{target}]" for target in targets]).tests
+        return [str(runtime) for runtime in test.runtimes([])]
 
     assert runtimes("litert") == ["litert"]
     assert runtimes("litert", "onnxruntime") == ["litert", "onnxruntime"]
@@ -46,9 +46,9 @@ def test_the_target_in_a_pytest_id_is_kept(tmp_path):
         runtimes("onert")
 
 
-def test_an_answer_that_is_computed_in_place_leaves_the_inputs_alone(shared_engine):
+def test_an_answer_that_is_computed_in_place_leaves_the_inputs_alone(session):
     case = Case("c", Onnx("y = Neg(x)"), inputs={"x": [1.0]}, expected=lambda x: {"y": np.negative(x, out=x)})
-    result = run_case(shared_engine, case)
+    result = run_case(session, case)
     assert (result.outcome, result.outputs["y"].tolist()) == ("ok", [-1])
 
 
@@ -60,8 +60,8 @@ def test_an_answer_that_is_computed_in_place_leaves_the_inputs_alone(shared_engi
         ([1], None, "gives 'x' as int64"),
     ],
 )
-def test_a_suite_that_does_not_fit_its_model_is_bad_input(shared_engine, x, expected, words):
+def test_a_suite_that_does_not_fit_its_model_is_bad_input(session, x, expected, words):
     model = Onnx("y = Neg(x)", inputs={"x": "float[N]"})
-    result = run_case(shared_engine, Case("c", model, inputs={"x": x}, expected=expected))
+    result = run_case(session, Case("c", model, inputs={"x": x}, expected=expected))
     assert (result.outcome, result.bad_input) == ("error", True)
     assert words in result.message
