@@ -47,11 +47,11 @@ def runs(tmp_path_factory):
         return {each.case.name: engine.run(each, Target(Runtime.parse("onnxruntime"))) for each in tests}
 
 
-def altered(run, version=None, device="host", predates=False, **seen):
+def altered(run, version=None, device="host", predates=False, case=None, **seen):
     setting = replace(run.setting, version=version or run.setting.version, device=device.partition(":")[0])
     target = Target(replace(run.target.runtime, version=setting.version), device)
     changes = {"connection": replace(run.connection, setting=setting), "seen": replace(run.seen, **seen)}
-    return replace(run, target=target, predates=predates, **changes)
+    return replace(run, test=replace(run.test, id=case or run.test.id), target=target, predates=predates, **changes)
 
 
 @pytest.fixture
@@ -133,7 +133,7 @@ def test_an_entry_for_more_targets_is_overruled_here_and_left_as_it_is(path, hol
     path.write_text(original)
     assert hold("right", update=True) == hold("right") == "pass"
     assert hold("right", version="1.2.3") == "fixed"
-    hold("right", update=True, outcome=Outcome.WRONG, verdict="regressed")
+    hold("right", update=True, outcome=Outcome.WRONG)
     assert path.read_text() == original
 
 

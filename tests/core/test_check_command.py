@@ -18,7 +18,7 @@ def test_folders_files_and_case_ids(tmp_path):
         ("zoo/from oracle é", "pass", "oracle"),
         ("zoo/given", "pass", "files"),
         ("bare/model.onnx", "pass", "oracle"),
-        ("suites/ort/relu_clip_double.py::float64", "known", None),
+        ("suites/ort/relu_clip_double.py::float64", "known", "oracle"),
     ]
 
 

@@ -12,7 +12,7 @@ from opgold.devices.worker_executor import WorkerExecutor
 from opgold.engine.core import Engine
 from opgold.errors import BadInput, DeviceLost, OpgoldError
 from opgold.sources.tests import case_test
-from opgold.suite.failure import wording
+from opgold.suite.failure import Failure
 from opgold.suite.target import Runtime, Target
 from opgold.triage.suspect import NotReproduced, confirm
 from opgold.worker.job import Report
@@ -92,8 +92,8 @@ def test_a_hang_is_reduced_without_the_oracle_hanging_too(monkeypatch):
     monkeypatch.setattr(WorkerExecutor, "run", run)
     body = "g (int64 i, bool c, float[2] v) => (bool d, float[2] w) { d = Identity(c) w = Neg(v) }"
     text, constants = f"a = Neg(x) b = Loop(n, go, a) <body = {body}> y = Abs(b)", {"n": 10**12, "go": True}
-    case = case_of(text, {"x": [1.0, 2.0]}, {"constants": constants, "outputs": {"y": "float[2]"}}, timeout=120)
-    with Engine(timeout=0.1) as engine:  # all that the oracle gets
+    case = case_of(text, {"x": [1.0, 2.0]}, {"constants": constants, "outputs": {"y": "float[2]"}})
+    with Engine(timeout=1) as engine:  # all that the oracle gets
         assert operators(reduced(engine, case)) == ["Loop"]
 
 
@@ -292,5 +292,8 @@ def test_a_refusals_wording_leaves_out_what_a_cut_changes():
     def message(node, name, shape, kind="int32"):
         return f"Fail: running {node} node. Name:'{name}' Status Message: '{name}' is tensor({kind}) {shape}"
 
-    assert wording(message("FusedConv", "conv_12", "{1,8,16}")) == wording(message("Conv", "/a/b", "{2}"))
-    assert wording(message("Conv", "n_1", "{2}")) != wording(message("Conv", "n_1", "{2}", "int64"))
+    def reason(text):
+        return Failure.of("refused", "load", text, None, ()).reason
+
+    assert reason(message("FusedConv", "conv_12", "{1,8,16}")) == reason(message("Conv", "/a/b", "{2}"))
+    assert reason(message("Conv", "n_1", "{2}")) != reason(message("Conv", "n_1", "{2}", "int64"))

@@ -54,7 +54,8 @@ def test_the_flags_reach_the_model_and_the_rerun_command(encoder):
     run = run_opgold("check", encoder, "--dim", "seq=3", "--shape", "ids=1x3", "--rtol", "0.5")
     assert run.status == 0, run.output
     assert "kinds int32[1,3]" in run.output
-    assert run.record["rerun"].endswith("--dim=seq=3 --shape=ids=1x3 --rtol=0.5")
+    flags = f"--dim=seq=3 --shape=ids=1x3 --rtol=0.5 --runtime onnxruntime=={run.record['version']}"
+    assert run.record["rerun"].endswith(flags)
 
 
 MODELS = {

@@ -1,11 +1,11 @@
 """Keeps one worker alive: starts it when it is wanted, and replaces it when it has died."""
 
-from opgold.worker.job import Report
 from collections.abc import Callable
 
 from opgold.devices.base import Build
 from opgold.devices.process import WorkerProcess
 from opgold.errors import OpgoldError, Unavailable
+from opgold.worker.job import Report
 
 START_TIMEOUT = 180.0
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from onnx.reference import ReferenceEvaluator
 
 from opgold.golden.questions import answer
 from opgold.golden.walk import OutOfTime
@@ -26,6 +27,7 @@ class OracleBackend(Backend):
     def __init__(self, variant: str) -> None:
         super().__init__(variant)
         np.ones((256, 256)) @ np.ones((256, 256))  # BLAS cannot report a failure to get its buffers, so take them now
+        ReferenceEvaluator(onnx.helper.make_node("Neg", ["x"], ["y"]))  # imports every operator, outside any limit
         signal.signal(signal.SIGALRM, _ring)
         self._allowed_bytes = sys.maxsize
         if sys.platform == "linux":
