@@ -136,7 +136,7 @@ def test_ranges_claim_an_end_only_where_a_sweep_saw_it(engine):
     suspect = confirm(engine, report("max_fp16_nan").test, ort("1.17.3"), runs=1)
     assert find_history(suspect, []).known() == ['Known("onnxruntime==1.17.3", outcome="wrong", mismatch="nan")']
     swept = find_history(suspect, [Version("1.17.3"), Version("1.22.1")])
-    assert swept.known() == ['Known("onnxruntime>=1.17.3,<1.22.1", outcome="wrong")']
+    assert swept.known() == ['Known("onnxruntime>=1.17.3,<1.22.1", outcome="wrong", mismatch="nan")']
 
 
 def test_text_cannot_break_out_of_markdown():
