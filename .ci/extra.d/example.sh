@@ -15,12 +15,12 @@ uv pip install --quiet --python host --constraint "$repository/constraints.txt" 
 uv pip install --quiet --python other "opencv-python-headless==$release"
 
 host/bin/opgold check suites --runtime opencv@other --results other.jsonl
-grep -q '"known"' other.jsonl
+grep -q '"verdict": "known"' other.jsonl
 
 uv pip install --quiet --python host "opencv-python-headless==$release"
 host/bin/opgold check suites
 host/bin/pytest -q suites --opgold-results pytest.jsonl
-grep -q '"known"' pytest.jsonl
+grep -q '"verdict": "known"' pytest.jsonl
 
 host/bin/opgold repro suites/log_softmax.py::distant-scores --runtime opencv --out report
 if other/bin/python report/repro.py > script.log 2>&1; then

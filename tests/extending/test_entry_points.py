@@ -85,6 +85,25 @@ def test_a_suite_is_lowered_to_an_outside_format(opgold, tmp_path):
     assert {each["runtime"]: each["outcome"] for each in run.records} == {"scaler": "ok", "scaler:rounding": "wrong"}
 
 
+def test_repro_writes_a_script_from_an_outside_template_that_shows_the_failure(opgold, tmp_path):
+    template = """def run(inputs):
+    import json
+
+    return [inputs[0] * round(json.loads((HERE / {{ model | repr }}).read_text())["factor"])]
+"""
+    (tmp_path / "site/outside_package.jinja").write_text(template)
+    run = opgold("repro", "half.factor", "--runtime=scaler:rounding", "--out=report")
+    assert (run.status, "The script fails on scaler:rounding" in run.output) == (0, True), run.output
+    assert (tmp_path / "report/model.factor").read_text() == '{"factor": 0.5}'
+
+
+def test_a_broken_template_costs_only_the_script(opgold, tmp_path):
+    (tmp_path / "site/outside_package.jinja").write_text("{{ no_such_value }}")
+    run = opgold("repro", "half.factor", "--runtime=scaler:rounding", "--out=report")
+    assert (run.status, "'no_such_value' is undefined" in run.output) == (1, True), run.output
+    assert (tmp_path / "report/ISSUE.md").exists()
+
+
 def test_another_python_gets_the_worker_side_and_nothing_that_lies_beside_it(opgold):
     run = opgold("check", "half.factor", "--runtime=scaler", f"--runtime=scaler@{sys.executable}")
     seen = [(each["outcome"], each["environment"]["sees_neighbour"]) for each in run.records]

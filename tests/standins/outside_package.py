@@ -2,11 +2,12 @@
 
 import importlib.util
 import json
+from pathlib import Path
 
 import numpy as np
 
 from opgold import extend
-from opgold.extend import Artifact, Backend, BadInput, Format, Session, Spec, Unconvertible
+from opgold.extend import Artifact, Backend, BadInput, Format, Repro, Session, Spec, Unconvertible
 
 
 class Scaling(Session):
@@ -60,5 +61,11 @@ class ScaleFormat(Format):
         )
 
 
-SPEC = Spec("scaler", "outside_package:Scaler", formats=("scale",), variants=("reference", "rounding"))
+SPEC = Spec(
+    "scaler",
+    "outside_package:Scaler",
+    formats=("scale",),
+    variants=("reference", "rounding"),
+    repro=Repro(Path(__file__).with_suffix(".jinja")),
+)
 FORMAT = ScaleFormat()

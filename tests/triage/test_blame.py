@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from opgold.engine.core import Engine
-from opgold.triage import passes
-from opgold.triage.blame import blame
+from opgold.extend import Executor, WorkerExecutor
+from opgold.runtimes.onnxruntime.optimiser import KNOWN_RULES
+from opgold.triage.blame import blame, passes_of
 from opgold.triage.suspect import confirm
 from opgold.worker.job import Report
 from support.buried import ort, report
@@ -50,14 +51,14 @@ def test_passes_that_the_case_turns_off_stay_off(engine):
 
 
 def test_the_names_come_from_the_release_itself(engine):
-    old, new = (set(passes.library_names(engine, ort(release))) for release in ("1.17.3", "1.31.1"))
-    assert "CastChainElimination" in new - old
-    assert set(passes.KNOWN_RULES) <= new
-    assert "ConstantFolding" in set(passes.logged_passes(engine, ort("1.17.3"))) & old
+    old, new = (passes_of(engine, ort(release)) for release in ("1.17.3", "1.31.1"))
+    assert "CastChainElimination" in set(new.names) - set(old.names)
+    assert set(KNOWN_RULES) <= set(new.names)
+    assert "ConstantFolding" in old.likely
 
 
 def test_a_rule_is_still_named_where_the_library_is_out_of_reach(engine, monkeypatch):
-    monkeypatch.setattr(passes, "library_names", lambda *_: [])
+    monkeypatch.setattr(WorkerExecutor, "call", Executor.call)
     assert blamed(engine, report("relu_clip_double").test, "1.31.1").cures == [("FuseReluClip",)]
 
 

@@ -23,8 +23,9 @@ from opgold.cli.one_failure import (
 from opgold.cli.options import OneDevice, Timeout, above_zero
 from opgold.engine.core import Engine
 from opgold.engine.harness import DEFAULT_TIMEOUT
+from opgold.formats.onnx.writing import write_model
 from opgold.sources.user_models import UserOptions
-from opgold.triage.folders import fresh_folder, holds_all_of, write_model, write_test_data
+from opgold.triage.folders import fresh_folder, holds_all_of, write_test_data
 from opgold.triage.reduce.reducer import DEFAULT_TIME_LIMIT, Reduction, reduce
 from opgold.triage.reduce.trial import Trial
 from opgold.triage.suspect import DEFAULT_RUNS, told

@@ -8,7 +8,7 @@ from opgold.devices.android.adb import READY, Adb, describe_state, device_states
 from opgold.devices.android.transport import AdbTransport, DeviceFolder
 from opgold.devices.base import Device, Executor, Hardware, Notify
 from opgold.devices.native.build import absent_build_tools
-from opgold.devices.native.executor import START_TIMEOUT, Installation, RunnerExecutor
+from opgold.devices.native.executor import START_TIMEOUT, Installation, RunnerExecutor, runner_takes
 from opgold.devices.native.launcher import Launcher
 from opgold.devices.native.steps import Step
 from opgold.errors import DeviceLost, Unavailable
@@ -40,7 +40,7 @@ class Android(Device):
         return [serial for serial, state in device_states(program).items() if _kind(program, serial, state) == kind]
 
     def supports(self, runtime: Runtime) -> bool:
-        return runtime.name == "onnxruntime" and runtime.variant in ("", "unoptimised", "nnapi", "xnnpack")
+        return runner_takes(runtime, "nnapi", "xnnpack")
 
     def connect(self) -> Hardware:
         try:

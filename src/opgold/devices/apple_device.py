@@ -9,13 +9,11 @@ from opgold.devices.apple.runner_app import AppExecutor, AppTransport
 from opgold.devices.apple.tether import Tether
 from opgold.devices.apple.xcode import find_xcode
 from opgold.devices.base import Device, Executor, Hardware, Notify
-from opgold.devices.native.executor import Installation, RunnerExecutor
+from opgold.devices.native.executor import Installation, RunnerExecutor, runner_takes
 from opgold.errors import Unavailable
 from opgold.suite.target import Runtime
 
-
-def _is_in_runner(runtime: Runtime) -> bool:
-    return runtime.name == "onnxruntime" and runtime.variant in ("", "unoptimised", "coreml", "xnnpack")
+_ACCELERATORS = ("coreml", "xnnpack")
 
 
 class IosDevice(Device):
@@ -31,7 +29,7 @@ class IosDevice(Device):
         return [each.udid for each in discovery.list_devices() if each.kind == kind and each.in_reach]
 
     def supports(self, runtime: Runtime) -> bool:
-        return _is_in_runner(runtime) or runtime.label == "coreml"
+        return runner_takes(runtime, *_ACCELERATORS) or runtime.label == "coreml"
 
     def connect(self) -> Hardware:
         xcode = find_xcode(self.kind)
@@ -55,7 +53,7 @@ class IosDevice(Device):
         return Hardware("ios", "arm64", device.product_type, facts=facts)
 
     def executor(self, runtime: Runtime) -> Executor:
-        if runtime.name == "coreml":
+        if not runner_takes(runtime, *_ACCELERATORS):
             return ModelRunnerExecutor(runtime, self._tether, self.notify)
         return AppExecutor(runtime, str(self._tether.device), lambda: self._install(runtime.version))
 
@@ -85,7 +83,7 @@ class IosSimulator(Device):
         return [each.udid for each in simulator.list_simulators() if each.booted]
 
     def supports(self, runtime: Runtime) -> bool:
-        return _is_in_runner(runtime)
+        return runner_takes(runtime, *_ACCELERATORS)
 
     def connect(self) -> Hardware:
         self._xcode = find_xcode(self.kind)

@@ -13,7 +13,7 @@ from packaging.version import Version
 from opgold.devices.base import Device, Executor, Hardware, Notify
 from opgold.devices.native.build import absent_build_tools, absent_headers, build_runner, find_headers
 from opgold.devices.native.cache import cached, digest
-from opgold.devices.native.executor import Installation, RunnerExecutor
+from opgold.devices.native.executor import Installation, RunnerExecutor, runner_takes
 from opgold.devices.native.local import LocalTransport
 from opgold.devices.native.programs import absent_programs
 from opgold.devices.uv_client import UvFailed, run_uv
@@ -52,7 +52,7 @@ class Arm64(Device):
         self._transports: list[LocalTransport] = []
 
     def supports(self, runtime: Runtime) -> bool:
-        return runtime.name == "onnxruntime" and runtime.variant in ("", "unoptimised")
+        return runner_takes(runtime)
 
     def connect(self) -> Hardware:
         if self.serial:

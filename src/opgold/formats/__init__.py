@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opgold.errors import BadInput, Unconvertible
 from opgold.registry import Registry
@@ -16,6 +16,13 @@ from opgold.worker.job import Artifact, Tensors
 if TYPE_CHECKING:
     from opgold.formats.limits import Limits
     from opgold.formats.ports import Port, Roles
+
+
+class Outline(NamedTuple):
+    """A model, as a bug report shows it."""
+
+    operators: tuple[str, ...] = ()  # each type once
+    text: str | None = None  # if it is small enough to read
 
 
 class Format:
@@ -60,6 +67,20 @@ class Format:
     def freeze_random(self, model: Artifact, label: str) -> tuple[Artifact, int]:
         """The model with fixed noise in place of its random nodes, and their number. `label` names it in errors."""
         return model, 0
+
+    def file_name(self, stem: str = "model") -> str | None:
+        """None for a format whose models exist only in memory."""
+        return stem + self.suffixes[0] if self.suffixes else None
+
+    def save(self, model: Artifact, folder: Path) -> None:
+        """Write it under `file_name()`, with whatever else it needs."""
+        from opgold.files import write_atomically
+
+        if name := self.file_name():
+            write_atomically(folder / name, model.read())
+
+    def outline(self, model: Artifact) -> Outline:
+        return Outline()
 
     def lower(self, model: Artifact, inputs: Tensors, options: Mapping[str, Any]) -> Artifact:
         """The model in this format. Raises `Unconvertible`, naming the operator, for what it cannot express exactly."""

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
-from google.protobuf.message import EncodeError
 from onnx import numpy_helper
 
 from opgold.errors import BadInput
@@ -36,15 +34,6 @@ def holds_all_of(case: Case) -> bool:
     """Whether a model and its tensors are all that the case says."""
     refusal = isinstance(case.expected, Refusal)
     return not (case.tolerance != Tolerance() or case.options or case.placement or case.through or refusal)
-
-
-def write_model(folder: Path, model: onnx.ModelProto) -> None:
-    path = folder / "model.onnx"
-    try:
-        write_atomically(path, model.SerializeToString())
-    except (EncodeError, ValueError):  # over protobuf's 2 GB
-        with explained("write", path):
-            onnx.save(model, path, save_as_external_data=True, location="model.onnx.data")
 
 
 def write_test_data(folder: Path, inputs: Tensors, outputs: Tensors) -> None:

@@ -83,3 +83,7 @@ class Backend:
     def convert(self, job: Job, context: Context) -> tuple[Artifact, str | None]:
         """The converted model, and the precision that it was lowered to, if any."""
         raise NotImplementedError
+
+    def action_list_passes(self, context: Context) -> list[str]:
+        """What this build may call its optimiser passes, for the `Optimiser` of its spec."""
+        return []

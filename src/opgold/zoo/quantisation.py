@@ -51,7 +51,7 @@ def quantise(
 ) -> onnx.ModelProto:
     """A copy of the model in "uint8" or "int8", with the same names for its inputs and outputs.
 
-    `activations` has every tensor of a typical run, inputs too, as `oracle.trace(model, inputs)` gives them.
+    `activations` has every tensor of a typical run, inputs too, as `trace(model, inputs)` gives them.
     Convolution weights have a scale for each channel in int8 and one in all in uint8, unless `per_channel` says
     otherwise. The inputs and outputs become integers too, unless `float_io` is set.
     """

@@ -19,6 +19,11 @@ from opgold.worker.job import Job, Report
 START_TIMEOUT = 120.0
 
 
+def runner_takes(runtime: Runtime, *accelerators: str) -> bool:
+    """The C runner drives ONNX Runtime, on the CPU or on one of the device's accelerators."""
+    return runtime.name == "onnxruntime" and runtime.variant in ("", "unoptimised", *accelerators)
+
+
 @dataclass(frozen=True)
 class Installation:
     """A runner that is ready on a device. Paths are the device's own."""

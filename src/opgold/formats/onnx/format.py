@@ -8,7 +8,7 @@ from google.protobuf.message import EncodeError
 from onnx import helper
 
 from opgold.errors import BadInput
-from opgold.formats import Format
+from opgold.formats import Format, Outline
 from opgold.formats.impostors import BAD_DOWNLOADS, OTHER_MODELS
 from opgold.formats.limits import Limits
 from opgold.formats.onnx.external_data import locate
@@ -17,8 +17,11 @@ from opgold.formats.onnx.frozen_noise import freeze_noise
 from opgold.formats.onnx.graphs import all_nodes, external_tensors, onnx_artifact, peek, read_onnx
 from opgold.formats.onnx.input_roles import InputRoles
 from opgold.formats.onnx.limits import check_limits
+from opgold.formats.onnx.writing import as_text, write_model
 from opgold.formats.ports import Port, Roles
 from opgold.worker.job import Artifact
+
+_MOST_NODES_SHOWN = 40
 
 
 class OnnxFormat(Format):
@@ -63,6 +66,14 @@ class OnnxFormat(Format):
             return onnx_artifact(frozen), count
         except (EncodeError, ValueError) as error:
             raise BadInput(f"{label} is over 2 GB with its weights, too large for --freeze-random.") from error
+
+    def save(self, model: Artifact, folder: Path) -> None:
+        write_model(folder, read_onnx(model))
+
+    def outline(self, model: Artifact) -> Outline:
+        proto = read_onnx(model, weights=False)
+        operators = tuple(dict.fromkeys(node.op_type for node in proto.graph.node))
+        return Outline(operators, as_text(proto) if len(proto.graph.node) <= _MOST_NODES_SHOWN else None)
 
 
 ONNX = OnnxFormat()

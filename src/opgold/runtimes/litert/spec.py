@@ -1,7 +1,10 @@
 """What the host knows of litert."""
 
+from pathlib import Path
+
 from opgold.formats.lite.session import explain_bad_file
-from opgold.spec import Spec
+from opgold.runtimes.litert.repro import script_parts
+from opgold.spec import Repro, Spec
 
 SPEC = Spec(
     "litert",
@@ -11,4 +14,5 @@ SPEC = Spec(
     formats=("tflite", "circle"),
     variants=("xnnpack", "builtin", "reference"),
     annotate=explain_bad_file,
+    repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts, checks_placement=True),
 )

@@ -1,7 +1,10 @@
 """What the host knows of onert."""
 
+from pathlib import Path
+
+from opgold.formats.lite.repro import in_file_order
 from opgold.formats.lite.session import explain_bad_file
-from opgold.spec import Spec
+from opgold.spec import Repro, Spec
 from opgold.worker.job import Job, Report
 
 
@@ -20,4 +23,5 @@ SPEC = Spec(
     options=("onert_python_api",),
     python=">=3.10,<3.13",
     annotate=_annotate,
+    repro=Repro(Path(__file__).with_name("repro.py.jinja"), in_file_order),
 )

@@ -1,6 +1,8 @@
 """What the host knows of onnx.reference."""
 
-from opgold.spec import Spec
+from pathlib import Path
+
+from opgold.spec import Repro, Spec
 
 SPEC = Spec(
     "onnx.reference",
@@ -8,4 +10,5 @@ SPEC = Spec(
     distribution="onnx",
     module="onnx",
     pins=(("*", "<1.16.1", ("numpy<2",)),),
+    repro=Repro(Path(__file__).with_name("repro.py.jinja")),
 )

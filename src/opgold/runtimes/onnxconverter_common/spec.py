@@ -1,6 +1,8 @@
 """What the host knows of onnxconverter-common."""
 
-from opgold.spec import Spec
+from pathlib import Path
+
+from opgold.spec import Repro, Spec
 
 SPEC = Spec(
     "onnxconverter-common",
@@ -10,4 +12,5 @@ SPEC = Spec(
     options=("keep_io_types",),
     runs_on="onnxruntime",
     pins=(("*", "<1.16", ("onnx==1.17.0", "numpy<2")),),
+    repro=Repro(Path(__file__).with_name("repro.py.jinja")),
 )

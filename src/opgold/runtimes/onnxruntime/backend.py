@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from opgold.runtimes.onnxruntime.optimiser import names_in_library
 from opgold.runtimes.onnxruntime.placement import providers_in_order
 from opgold.runtimes.onnxruntime.providers import find_provider
 from opgold.runtimes.onnxruntime.settings import (
@@ -88,6 +89,9 @@ class OrtBackend(Backend):
         if settings.provider and settings.provider.name not in session.get_providers():
             raise Missing(f"onnxruntime lists {settings.provider.name} but did not start it. Its log says why.")
         return OrtSession(self.ort, session, settings, bool(job.options.get("verbose")))
+
+    def action_list_passes(self, context: Context) -> list[str]:
+        return names_in_library(Path(self.ort.__file__).parent)
 
     def session_options(self, settings: Settings, threads: int, context: Context) -> Any:
         options = self.ort.SessionOptions()

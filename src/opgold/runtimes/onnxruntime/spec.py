@@ -1,8 +1,12 @@
 """What the host knows of onnxruntime."""
 
+from pathlib import Path
+
+from opgold.runtimes.onnxruntime.optimiser import OrtOptimiser
 from opgold.runtimes.onnxruntime.placement import annotate
+from opgold.runtimes.onnxruntime.repro import script_parts
 from opgold.runtimes.onnxruntime.settings import ACCELERATORS, OPTIONS
-from opgold.spec import Spec
+from opgold.spec import Repro, Spec
 
 SPEC = Spec(
     "onnxruntime",
@@ -15,4 +19,6 @@ SPEC = Spec(
     annotate=annotate,
     sums_in_float16=lambda variant, facts: variant == "coreml" or bool(facts.get("native_fp16")),
     blas_threads=False,
+    repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts, checks_placement=True),
+    optimiser=OrtOptimiser(),
 )

@@ -1,6 +1,8 @@
 """What the host knows of onnxsim."""
 
-from opgold.spec import Spec
+from pathlib import Path
+
+from opgold.spec import Repro, Spec
 
 SPEC = Spec(
     "onnxsim",
@@ -11,4 +13,5 @@ SPEC = Spec(
     runs_on="onnxruntime:unoptimised",
     # Old releases run pip on import if they find no onnxruntime.
     pins=(("*", "<0.8", ("onnxruntime",)),),
+    repro=Repro(Path(__file__).with_name("repro.py.jinja")),
 )

@@ -8,10 +8,11 @@ from packaging.version import Version
 
 from opgold.errors import OpgoldError
 from opgold.files import write_atomically
-from opgold.formats.onnx.graphs import read_onnx
+from opgold.formats import find_format
+from opgold.spec import NoScript
 from opgold.suite.case import Refusal
 from opgold.triage import blame
-from opgold.triage.folders import write_model, write_test_data
+from opgold.triage.folders import write_test_data
 from opgold.triage.repro import draft, script, suite_file
 from opgold.triage.repro.history import find_history
 from opgold.triage.suspect import Suspect, whole_answer
@@ -28,15 +29,13 @@ def write_bundle(suspect: Suspect, folder: Path, releases: Sequence[Version], is
     golden = whole_answer(suspect.run, suspect.engine)
     history, blamed = find_history(suspect, releases), _blame(suspect, bundle)
     bundle.findings += [f"Releases: {history.summary}."] if len(history.points) > 1 else []
-    if data.model.format == "onnx":
-        write_model(folder, read_onnx(data.model))
-    elif data.model.format != "mil":
-        write_atomically(folder / f"model.{data.model.format}", data.model.read())
+    model_format = find_format(data.model.format)
+    model_format.save(data.model, folder)
     write_test_data(folder, data.inputs, golden)
     trials = _write_script(suspect, folder, bundle)
     has_script = (folder / script.NAME).exists()
     write_atomically(folder / draft.NAME, draft.draft(suspect, history, blamed, has_script, trials))
-    if data.model.format == "mil":
+    if model_format.file_name() is None:
         bundle.findings.append("It has no suite file, as the case is in one already.")
     elif not golden and not isinstance(suspect.test.case.expected, Refusal):
         bundle.shortfalls.append("No suite file: not all right outputs are known. Reduce it first, or give --good.")
@@ -46,7 +45,7 @@ def write_bundle(suspect: Suspect, folder: Path, releases: Sequence[Version], is
 
 
 def _blame(suspect: Suspect, bundle: Bundle) -> blame.Blame | None:
-    if suspect.target.runtime.name != blame.RUNTIME:
+    if suspect.target.runtime.spec.optimiser is None:
         return None
     try:
         found = blame.blame(suspect)
@@ -62,7 +61,7 @@ def _write_script(suspect: Suspect, folder: Path, bundle: Bundle) -> list[str]:
     run, good, bad = suspect.run, suspect.good, suspect.run.where
     try:
         script.write_script(folder, suspect.engine, run)
-    except script.NoScript as reason:
+    except NoScript as reason:
         bundle.shortfalls.append(f"No script: {reason}.")
         return ["The model and its inputs are attached, in ONNX's test-data layout."]
     lines = []

@@ -11,11 +11,11 @@ import onnx
 from opgold.devices.environments import release_for
 from opgold.engine.judge import Expected, judge
 from opgold.engine.results_file import harness_versions
-from opgold.formats.onnx.graphs import read_onnx
+from opgold.formats import find_format
 from opgold.suite.case import Refusal
 from opgold.suite.failure import without_path
 from opgold.suite.outcomes import Outcome
-from opgold.suite.target import parse_version
+from opgold.suite.target import Runtime, parse_version
 from opgold.triage.blame import Blame
 from opgold.triage.repro import script
 from opgold.triage.repro.history import History
@@ -23,7 +23,6 @@ from opgold.triage.repro.rendering import render, span
 from opgold.triage.suspect import Suspect, against_oracle, wrong_outputs
 
 NAME = "ISSUE.md"
-_MOST_NODES_SHOWN = 40
 _VALUES_SHOWN = 8
 _OUTPUTS_SHOWN = 5
 _WORDS = {  # for the title, and for the first sentence
@@ -39,8 +38,7 @@ def draft(suspect: Suspect, history: History, blame: Blame | None, has_script: b
     """`trials` says how the script fared."""
     result, expected = judge(suspect.run, Expected()), suspect.test.case.expected
     title, happening = (text.format(stage=result.stage, signal=result.signal) for text in _WORDS[result.outcome])
-    model = read_onnx(suspect.data.model, weights=False) if suspect.data.model.format == "onnx" else None
-    operators = list(dict.fromkeys(node.op_type for node in model.graph.node)) if model else []
+    operators, graph = find_format(suspect.data.model.format).outline(suspect.data.model)
     title += f" with {', '.join(map(span, operators))}" if 0 < len(operators) <= 6 else ""
     title += f", caused by {' and '.join(map(span, blame.cures[0]))}" if blame and blame.cures else ""
     return render(
@@ -56,7 +54,7 @@ def draft(suspect: Suspect, history: History, blame: Blame | None, has_script: b
         blame=blame and blame.summary,
         script=has_script and _commands(suspect),
         trials=trials,
-        graph=model and len(model.graph.node) <= _MOST_NODES_SHOWN and _as_text(model),
+        graph=graph,
         versions=_versions(suspect, history),
     )
 
@@ -109,19 +107,9 @@ def _commands(suspect: Suspect) -> str:
     release = release_for(replace(runtime, version=version))
     needs = [f"{spec.distribution}=={version}", *(release.pins if release else ())]
     needs += [] if any(need.startswith("numpy") for need in needs) else ["numpy"]
-    needs += ["onnxruntime"] if spec.runs_on and "onnxruntime" not in needs else []
+    if spec.runs_on and (runner := Runtime.parse(spec.runs_on).spec.distribution) and runner not in needs:
+        needs.append(runner)
     return f"pip install {shlex.join(needs)}\npython {script.NAME}"
-
-
-def _as_text(model: onnx.ModelProto) -> str:
-    """Without its larger weights, whose types and shapes are listed instead."""
-    for tensor in [*model.graph.initializer]:
-        if np.prod(tensor.dims) > 16 or tensor.data_location == tensor.EXTERNAL:
-            model.graph.value_info.append(
-                onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
-            )
-            model.graph.initializer.remove(tensor)
-    return "\n".join(line[:300] for line in onnx.printer.to_text(model).splitlines()[:100])
 
 
 def _versions(suspect: Suspect, history: History) -> dict[str, object]:

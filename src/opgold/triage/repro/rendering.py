@@ -2,13 +2,26 @@
 
 import re
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, TemplateError
+
+from opgold.files import explained
+from opgold.spec import NoScript
 
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(f"{template}.jinja").render(values)
+
+
+def render_file(path: Path, **values: Any) -> str:
+    """A template that a runtime brings, which may come from another package."""
+    try:
+        with explained("read", path):
+            return _environment().from_string(path.read_text(encoding="utf-8")).render(values)
+    except TemplateError as error:
+        raise NoScript(f"the template {path} is broken: {error}") from error
 
 
 def span(text: object) -> str:

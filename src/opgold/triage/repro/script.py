@@ -2,39 +2,32 @@
 
 import io
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import TemplateNotFound
 
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.engine import goldens
 from opgold.engine.core import Engine
 from opgold.engine.run import Run
 from opgold.files import write_atomically
-from opgold.formats.lite.file import LiteFile
-from opgold.formats.mil.options import Options
-from opgold.formats.mil.program import Program, Var
-from opgold.runtimes.litert.circle_as_tflite import as_tflite
-from opgold.runtimes.onnxruntime.settings import session_settings
+from opgold.formats import find_format
+from opgold.spec import NoScript, Repro
 from opgold.suite.case import Refusal
 from opgold.suite.failure import Failure, wording
 from opgold.suite.known import one_or_many
 from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Target
-from opgold.triage.repro.rendering import render
+from opgold.triage.repro.rendering import render, render_file
 from opgold.triage.suspect import golden_of
-from opgold.worker.job import Artifact, Job, Tensors
+from opgold.worker.job import Artifact, Tensors
 
 NAME = "repro.py"
 _CANNOT_RUN = 2  # the script's exit status
 _START_SECONDS = 120.0
-
-
-class NoScript(Exception):
-    """Says why a script cannot show this failure."""
 
 
 @dataclass(frozen=True)
@@ -59,50 +52,38 @@ def write_script(folder: Path, engine: Engine, run: Run) -> None:
     """The folder must already hold the case's own model."""
     job, runtime, expected = run.job, run.target.runtime, run.test.case.expected
     assert job
+    if (repro := runtime.spec.repro) is None:
+        raise NoScript(f"{runtime.name} has no template for one")
     assert run.data
-    inputs, (golden, allowed) = dict(job.inputs), _judged(run, engine)
-    model = job.model
-    if (runtime.name, model.format) == ("litert", "circle"):
-        model = Artifact("tflite", as_tflite(LiteFile(model)), meta=model.meta)
-    own = model is run.data.model
-    values: dict[str, Any] = {"model": f"{'model' if own else 'converted'}.{model.format}"}
-    arrays: Tensors = {}
-    if model.format in ("tflite", "circle") and (run.seen.stage != "load" or not own):
-        file = LiteFile(model)
-        inputs = _in_layout(inputs, [port.name for port in file.inputs], model)
-        golden, allowed = (_in_layout(each, [port.name for port in file.outputs], model) for each in (golden, allowed))
-        values["ports"] = [(port.shape, port.dtype) for port in file.outputs]
-    elif model.format == "mil":
-        values |= _ml_program(job, arrays)
-        inputs = _in_layout(inputs, [port.name for port in values["program"].inputs], model)
-        order = [port.name for port in values["program"].outputs]
-        golden, allowed = (_in_layout(each, order, model) for each in (golden, allowed))
-    if runtime.name == "onnxruntime":
-        values["settings"] = session_settings(job.variant, job.options, run.setting.version)
-    for side, tensors in (("input", inputs), ("expected", golden), ("allowed", allowed)):
-        arrays |= {f"{side}_{index}": _storable(name, value) for index, (name, value) in enumerate(tensors.items())}
-    try:
-        source = render(
-            "script.py",
-            **{"ports": [], **values},
-            runtime=runtime.name,
-            variant=job.variant,
-            options=job.options,
-            facts=run.setting.facts,
-            inputs=list(inputs),
-            outputs=list(golden),
-            takes=_shares_allowed(run),
-            timeout=run.seen.outcome == Outcome.TIMEOUT and job.timeout,
-            refusal=[*one_or_many(expected.message)] or [""] if isinstance(expected, Refusal) else None,
-        )
-    except TemplateNotFound:
-        raise NoScript(f"opgold has no script for {runtime.name}") from None
+    setting, (golden, allowed) = run.setting, _judged(run, engine)
+    parts = repro.parts(job, setting.version)
+    own = parts.model is run.data.model
+    model_name = find_format(parts.model.format).file_name("model" if own else "converted")
+    inputs = [name for name in parts.inputs or job.inputs if name in job.inputs]
+    outputs = list(parts.outputs if golden and parts.outputs else golden)
+    arrays = {
+        **parts.arrays,
+        **_numbered("input", inputs, job.inputs, parts.model),
+        **_numbered("expected", outputs, golden, parts.model),
+        **_numbered("allowed", outputs, allowed, parts.model),
+    }
+    takes = _shares_allowed(run, repro)
+    values = {"model": model_name, "variant": job.variant, "options": job.options, "facts": setting.facts}
+    source = render(
+        "script.py",
+        run=render_file(repro.template, **values, takes=takes, **parts.values).rstrip(),
+        runtime=runtime.name,
+        inputs=inputs,
+        outputs=outputs,
+        timeout=run.seen.outcome == Outcome.TIMEOUT and job.timeout,
+        refusal=[*one_or_many(expected.message)] or [""] if isinstance(expected, Refusal) else None,
+    )
     data = io.BytesIO()
     np.savez_compressed(data, **arrays)
     write_atomically(folder / "data.npz", data.getvalue())
     write_atomically(folder / NAME, source)
-    if not own and model.format != "mil":
-        write_atomically(folder / values["model"], model.read())
+    if model_name and not own:
+        write_atomically(folder / model_name, parts.model.read())
 
 
 def try_script(folder: Path, engine: Engine, run: Run, target: Target) -> Ending | None:
@@ -149,44 +130,24 @@ def _storable(name: str, value: Any) -> Any:
     return np.array(value, order="C")
 
 
-def _in_layout(tensors: Tensors, order: list[str], model: Artifact) -> Tensors:
+def _numbered(side: str, order: Sequence[str], tensors: Tensors, model: Artifact) -> Tensors:
+    """By position, and in the layout that the model's file has. An output that is not checked leaves a gap."""
     last = model.meta.get("channels_last", ())
-    return {name: np.moveaxis(tensors[name], 1, -1) if name in last else tensors[name] for name in order if tensors}
+    return {
+        f"{side}_{index}": _storable(name, np.moveaxis(tensors[name], 1, -1) if name in last else tensors[name])
+        for index, name in enumerate(order)
+        if name in tensors
+    }
 
 
-def _shares_allowed(run: Run) -> tuple[str, ...]:
+def _shares_allowed(run: Run, repro: Repro) -> tuple[str, ...]:
     """How much of the model the accelerator may take, if the failure is one of placement."""
     result, setting = run.seen, run.setting
     if result.outcome != Outcome.MISPLACED:
         return ()
-    if setting.runtime not in ("onnxruntime", "litert") or " of the model" not in result.message:
-        raise NoScript("a script can check only whether ONNX Runtime or XNNPACK took all, some or none of a model")
+    if not repro.checks_placement:
+        raise NoScript(f"one for {setting.runtime} cannot check placement")
+    if " of the model" not in result.message:
+        raise NoScript("a script can check only whether an accelerator took all, some or none of a model")
     wanted = run.wanted_placement
     return (wanted.takes,) if wanted else ("all", "some")
-
-
-def _ml_program(job: Job, arrays: Tensors) -> dict[str, Any]:
-    """The Builder calls as lines of Python. Their weights go into `arrays`."""
-    program = Program.from_artifact(job.model)
-    if program.edits:
-        raise NoScript("the case edits the saved ML Program, which a script of Builder calls cannot show")
-
-    def source(value: Any) -> str:
-        if isinstance(value, Var):
-            return f"v[{value.name!r}]"
-        if isinstance(value, list):
-            return f"[{', '.join(map(source, value))}]"
-        if not isinstance(value, np.ndarray | np.generic):
-            return f"float({str(value)!r})" if isinstance(value, float) and not np.isfinite(value) else repr(value)
-        if value.size <= 8 and value.dtype.kind in "iub":
-            return f"np.{value.dtype.type.__name__}({value.tolist()})".replace("np.bool(", "np.bool_(")
-        arrays[key := f"constant_{len(arrays)}"] = value
-        return f"DATA[{key!r}]" + ("" if value.ndim else "[()]")
-
-    calls = [
-        f"{', '.join(source(Var(name)) for name in call.results)} = mb.{call.op}("
-        + "".join(f"{name}={source(value)}, " for name, value in call.arguments.items())
-        + f"name={call.results[0]!r})"
-        for call in program.calls
-    ]
-    return {"program": program, "calls": calls, "coreml": Options.of(job.options)}

@@ -16,6 +16,7 @@ from opgold.engine.judge import Expected, judge
 from opgold.engine.run import Run
 from opgold.errors import BadInput
 from opgold.files import write_atomically
+from opgold.formats import find_format
 from opgold.formats.onnx.graphs import fed_inputs, read_onnx
 from opgold.sources.suite_files import load_suite_file
 from opgold.sources.tests import TestData
@@ -75,7 +76,10 @@ def _from_files(model_format: str, inputs: Tensors, golden: Tensors) -> dict[str
         field: {name: f'stored("{side}_{index}")' for index, name in enumerate(tensors)}
         for field, side, tensors in (("inputs", "input", inputs), ("expected", "output", golden))
     }
-    return {"file": f"model.{model_format}", "fields": {name: _mapping(each) for name, each in fields.items() if each}}
+    return {
+        "file": find_format(model_format).file_name(),
+        "fields": {name: _mapping(each) for name, each in fields.items() if each},
+    }
 
 
 def _inline(data: TestData, golden: Tensors) -> dict[str, Any] | None:
