@@ -146,6 +146,15 @@ CHECK = """
 def test_main(opgold_target):
     opgold_target.run(relu("own"))
 """
+PLAIN_CHECKS = """
+import pytest
+from opgold import Case, Onnx
+
+@pytest.mark.opgold(issue="https://example.org/issues/plain")
+@pytest.mark.parametrize("name", ["kept", "left-out"])
+def test_outside_any_suite(opgold_target, name):
+    opgold_target.run(Case(name, Onnx("y = Relu(x)"), inputs={"x": [1.0]}))
+"""
 
 
 def test_real_runs(tmp_path):
@@ -161,6 +170,8 @@ def test_real_runs(tmp_path):
     ]
     for number, (_, fields, check) in enumerate(suites):
         write_suite(tmp_path, SUITE % (number, fields) + check, f"s{number}")
-    run = run_pytest("suites", "-k", "not left-out", cwd=tmp_path)
+    (tmp_path / "test_plain.py").write_text(PLAIN_CHECKS)
+    run = run_pytest("suites", "test_plain.py", "-k", "not left-out", cwd=tmp_path)
+    assert "partly run  https://example.org/issues/plain" in run.output
     for number, (word, *_) in enumerate(suites):
         assert f"{word:<12}https://example.org/issues/{number}" in run.output

@@ -101,12 +101,16 @@ suite = Suite(cases=[relu("first", RIGHT), relu("second", RIGHT), relu("fatal", 
     ("arguments", "words"),
     [
         ([], " of its 3 results"),
+        (["-n1", "--max-worker-restart=0"], "An xdist worker died."),
+        (["-k", "first", "broken", "--continue-on-collection-errors"], "could not be collected."),
+        (["broken"], "recorded nothing"),
         (["-k", "fatal"], "recorded nothing"),
         (["-k", "first", "--opgold-runtime=onnxruntime", "--opgold-runtime=luci"], IDLE),
     ],
 )
 def test_the_report_of_a_real_run_that_went_wrong_is_red(tmp_path, arguments, words):
     write_suite(tmp_path, SUITE)
+    write_suite(tmp_path / "broken", "suite = Suite(cases=[1])", "other")
     write_run(tmp_path / "r.jsonl", result("of an earlier run"))
     no_luci = {"OPGOLD_LUCI": tmp_path / "absent"}
     assert run_pytest("suites", *arguments, "--opgold-results=r.jsonl", cwd=tmp_path, results=False, env=no_luci).status

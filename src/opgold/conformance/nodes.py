@@ -10,7 +10,7 @@ from opgold.errors import Unavailable
 from opgold.golden.reference import Golden
 from opgold.sources.suite_files import CONFORMANCE
 from opgold.sources.tests import TestData
-from opgold.suite.case import Case, Suite, Tolerance
+from opgold.suite.case import Case, Claim, Suite, Tolerance
 from opgold.suite.expectations import Expectations
 from opgold.worker.job import Artifact, Tensors
 
@@ -35,6 +35,7 @@ class _Generated:
 
 
 suite = Suite(
+    claim=Claim(),  # every case, since it is about no one bug
     cases=[
         Case(
             case.name,

@@ -21,6 +21,7 @@ from opgold.plugin.items import SuiteModule, settle
 from opgold.sources.suite_files import check_devices
 from opgold.sources.tests import Test, case_test
 from opgold.suite.case import Case, Suite
+from opgold.suite.claims import checks_in
 from opgold.suite.outcomes import Observation, Outcome, Verdict
 from opgold.suite.target import Runtime, Setting, Target
 from opgold.worker.job import Report
@@ -175,7 +176,7 @@ def _test(node: pytest.Function) -> Test:
         suite=suite,
         own_issue=issue,
         title=file.title if file else "",
-        checks=file.marked if file else (),
+        checks=file.marked if file else checks_in(node.module),
         rerun=("pytest", node.nodeid),
         needs_golden=True,
         may_skip=True,
