@@ -4,6 +4,8 @@ import importlib.util
 
 import pytest
 
+from opgold.engine.results import Result
+from opgold.summary import issue_status
 from support.needs import need
 from support.runs import ROOT, run_pytest
 
@@ -57,6 +59,13 @@ def test_each_phone_gets_the_nnapi_cases_that_apply_to_it(phones, phone):
     assert red(phones[phone]) == {}
     assert with_verdict(phones[phone], "pass") == PASSING[phone]
     assert {record.get("observed") for record in phones[phone].values()} == {False}
+
+
+def test_the_report_passes_only_on_a_phone_that_tests_its_main_claim(phones):
+    statuses = {
+        phone: issue_status([*map(Result.from_record, phones[phone].values())]) for phone in ("emulator", "dsp")
+    }
+    assert statuses == {"emulator": "partly run", "dsp": "passes"}
 
 
 def test_a_silent_fallback_under_cpu_disabled_is_red(phones):

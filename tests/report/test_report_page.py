@@ -60,6 +60,7 @@ def test_junit_carries_the_issue_and_the_verdict_and_the_page_the_coverage(show,
     assert {each["verdict"] for each in found} == {"known", "pass"}
 
     page = show(build(write_run(tmp_path / "run.jsonl", *done.records)))
+    assert "○ not run Samsung/ONE#1157" in texts(page, ".issue")[-1]  # litert's passes say nothing of luci
     page.locator("#coverage").get_by_role("img", name="fell back").first.click()
     assert texts(page, "dialog dd")[0].startswith("XNNPACK left ARG_MAX")
 
