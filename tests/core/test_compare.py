@@ -6,13 +6,18 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from opgold import Tolerance
-from opgold.golden.compare import Rules, mismatches
+from opgold.suite.mismatch import Kind
+from support.rule import PLAIN, without_oracle
 
 f32, nan, inf = np.float32, np.nan, np.inf
 
 
-def faults(actual, golden, **rules):
-    return mismatches({"y": np.asarray(actual)}, {"y": np.asarray(golden)}, Rules(**rules))
+def mismatches(actual, golden, tolerance=None):
+    return [*map(str, without_oracle(golden, tolerance).examine(actual, PLAIN).mismatches)]
+
+
+def faults(actual, golden, tolerance=None):
+    return mismatches({"y": np.asarray(actual)}, {"y": np.asarray(golden)}, tolerance)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +54,7 @@ def test_what_other_tools_let_through_is_a_mismatch(actual, golden, words):
 
 def test_lost_and_extra_outputs_are_named():
     one = np.ones(1, f32)
-    assert mismatches({"a": one, "c": one}, {"a": one, "b": one}, Rules()) == [
+    assert mismatches({"a": one, "c": one}, {"a": one, "b": one}) == [
         "b: the output is missing",
         "c: the golden has no such output",
     ]
@@ -57,10 +62,10 @@ def test_lost_and_extra_outputs_are_named():
 
 def test_a_sequence_is_compared_item_by_item():
     one = np.ones(1, f32)
-    assert mismatches({"y": [one, one]}, {"y": [one, one]}, Rules()) == []
-    assert "item 1" in mismatches({"y": [one, -one]}, {"y": [one, one]}, Rules())[0]
-    assert "sequence of 1, want 2" in mismatches({"y": [one]}, {"y": [one, one]}, Rules())[0]
-    assert "nothing, want a tensor" in mismatches({"y": None}, {"y": one}, Rules())[0]
+    assert mismatches({"y": [one, one]}, {"y": [one, one]}) == []
+    assert "item 1" in mismatches({"y": [one, -one]}, {"y": [one, one]})[0]
+    assert "sequence of 1, want 2" in mismatches({"y": [one]}, {"y": [one, one]})[0]
+    assert "nothing, want a tensor" in mismatches({"y": None}, {"y": one})[0]
 
 
 def test_matching_nans_and_infinities_among_ordinary_values_pass():
@@ -72,12 +77,19 @@ def test_a_mismatch_says_how_many_where_and_by_how_much():
     assert fault.startswith("y: 2 of 4 differ; worst at [1, 1] is 6.0, want 4.0 (off by 2, allowed ")
 
 
-def test_only_quantised_arithmetic_gets_a_step():
-    golden, quantised = np.uint8([10, 0]), {"y": 1.0}
-    assert faults(np.uint8([11, 1]), golden, steps=quantised) == []
-    assert faults(np.uint8([12, 0]), golden, steps=quantised)
-    assert faults(np.uint8([10, 255]), golden, steps=quantised)
-    assert faults(np.uint8([11, 0]), golden, steps=quantised, tolerance=Tolerance(steps=0))
+@pytest.mark.parametrize(
+    ("actual", "kind"),
+    [
+        ({}, Kind.NAME),
+        ({"y": np.ones(2)}, Kind.DTYPE),
+        ({"y": f32([1])}, Kind.SHAPE),
+        ({"y": f32([inf, nan])}, Kind.NAN),
+        ({"y": f32([inf, 5])}, Kind.INFINITY),
+        ({"y": f32([1, 5])}, Kind.VALUES),
+    ],
+)
+def test_a_mismatch_has_the_first_kind_that_applies(actual, kind):
+    assert [each.kind for each in without_oracle({"y": f32([1, 2])}).examine(actual, PLAIN).mismatches] == [kind]
 
 
 def test_an_explicit_tolerance_replaces_the_default_both_ways():
@@ -85,12 +97,17 @@ def test_an_explicit_tolerance_replaces_the_default_both_ways():
     assert faults(f32([1.000001]), f32([1]), tolerance=Tolerance(rtol=0))
 
 
-def test_cancellation_is_allowed_only_as_far_as_the_oracle_suffers_it():
-    golden = f32([1e-7, -2e-7, 1e-7])
-    rough = {"y": golden + f32([2e-7, -3e-7, 2e-7])}
-    assert faults(golden + f32(4e-7), golden)
-    assert faults(golden + f32(4e-7), golden, rough=lambda: rough) == []
-    assert faults(golden + f32(1e-4), golden, rough=lambda: rough)
+@pytest.mark.parametrize(("dtype", "share"), [("f8", 1e-9), ("f4", 1e-4), ("f2", 5e-3), (ml_dtypes.bfloat16, 4e-2)])
+def test_with_no_oracle_an_element_may_be_off_by_a_share_of_its_neighbours(dtype, share):
+    golden = np.array([1, -1, 0], dtype)
+    assert [len(faults(np.array([1, -1, off * share], dtype), golden)) for off in (0.8, 1.5)] == [0, 1]
+
+
+@pytest.mark.parametrize("large", [300, -1e9])
+def test_with_no_oracle_neither_boxes_nor_a_mask_are_neighbours(large):
+    golden = np.tile(f32([large, large, 0.2]), (10, 1))
+    assert faults(golden + f32([0, 0, 1e-4]), golden)
+    assert faults(golden + f32([0, 0, 2e-5]), golden) == []
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -11,10 +11,11 @@ import pytest
 
 from opgold import Onnx, integers, uniform
 from opgold.formats.onnx.graphs import read_onnx
-from opgold.golden.compare import Rules, mismatches
 from opgold.golden.operators import OVERRIDES
 from opgold.golden.oracle import evaluate
 from opgold.suite.inputs import materialise
+from support.rule import without_oracle
+from opgold.golden.reference import Arithmetic
 
 f32 = np.float32
 
@@ -39,7 +40,7 @@ def assert_agrees(text, inputs, **model):
     inputs = materialise(inputs)
     session = onnxruntime.InferenceSession(Onnx(text, **model).build(inputs).data, options)
     theirs = dict(zip([output.name for output in session.get_outputs()], session.run(None, inputs), strict=True))
-    assert mismatches(theirs, oracle(text, inputs, **model), Rules()) == [], text
+    assert not without_oracle(oracle(text, inputs, **model)).examine(theirs, Arithmetic()).mismatches, text
 
 
 def windows(choose, rank):

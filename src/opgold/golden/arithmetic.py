@@ -1,8 +1,15 @@
 """Reads from a graph how coarse its arithmetic is, which its output types alone do not show."""
 
+from contextlib import suppress
+from dataclasses import dataclass, field
+
 import numpy as np
 import onnx
 from onnx import numpy_helper
+
+from opgold.formats.lite.file import BadModelFile, LiteFile
+from opgold.formats.onnx.graphs import all_nodes, all_tensors, attribute, names_read, read_onnx
+from opgold.worker.job import Artifact
 
 # These pass on some of their input's values unchanged.
 SELECTING = {
@@ -15,30 +22,55 @@ QUANTISING = {"QuantizeLinear", "DynamicQuantizeLinear"}
 _HALVES = {onnx.TensorProto.BFLOAT16: "bfloat16", onnx.TensorProto.FLOAT16: "float16"}
 
 
-def quantises(graph: onnx.GraphProto) -> bool:
-    return any(node.op_type in QUANTISING or node.op_type in REQUANTISING for node in graph.node)
+SHAPED_BY_DATA = {"NonZero", "NonMaxSuppression", "Compress", "Unique"}
 
 
-def working_precision(graph: onnx.GraphProto) -> str | None:
-    """The 16-bit float that the model does arithmetic in. Merely casting to one and back does not count."""
-    types = {value.name: value.type.tensor_type.elem_type for value in graph.input}
-    types |= {tensor.name: tensor.data_type for tensor in graph.initializer}
-    for node in graph.node:
-        half = next((types[name] for name in node.input if types.get(name) in _HALVES), None)
-        if node.op_type == "Cast":
-            types[node.output[0]] = next((attribute.i for attribute in node.attribute if attribute.name == "to"), 0)
-        elif half and node.op_type in SELECTING:
-            types |= dict.fromkeys(node.output, half)
-        elif half and node.op_type not in ("Shape", "Size"):
-            return _HALVES[half]
-    return None
+@dataclass(frozen=True)
+class Outline:
+    """What a model's file tells without a run of the oracle."""
+
+    # One step of each output that is a quantised result of arithmetic. None if its elements' scales differ.
+    steps: dict[str, float | None] = field(default_factory=dict)
+    halves: dict[str, str] = field(default_factory=dict)  # the 16-bit float that feeds each output, if any does
+    shaped_by_data: bool = False
 
 
-def output_steps(graph: onnx.GraphProto) -> dict[str, float]:
-    """One step of each output that is a quantised result of arithmetic, where rounding may fall either way.
+def outline(model: Artifact) -> Outline:
+    if model.format == "onnx":
+        proto = read_onnx(model, weights=False)
+        operators = {node.op_type for body in (proto.graph, *proto.functions) for node in all_nodes(body)}
+        return Outline(_steps(proto.graph), _halves(proto), not operators.isdisjoint({*SHAPED_BY_DATA, "Loop", "If"}))
+    if model.format in ("tflite", "circle"):
+        with suppress(BadModelFile):
+            return Outline({end["name"]: end["step"] for end in LiteFile(model).signature()["outputs"] if end["step"]})
+    return Outline()
 
-    That is 1 for integers, and the scale once they are dequantised.
-    """
+
+def _halves(model: onnx.ModelProto) -> dict[str, str]:
+    graph, functions = model.graph, {(each.domain, each.name): each for each in model.functions}
+    types = {tensor.name: tensor.data_type for tensor in graph.initializer}
+    for port in graph.input:
+        types[port.name] = port.type.tensor_type.elem_type or port.type.sequence_type.elem_type.tensor_type.elem_type
+    found = {name: _HALVES[kind] for name, kind in types.items() if kind in _HALVES}
+
+    def made_in(body: onnx.GraphProto | onnx.FunctionProto) -> set[int]:
+        kinds = {tensor.data_type for tensor in all_tensors(body)}
+        for node in all_nodes(body):
+            kinds.update(attribute(node, name, 0) for name in ("to", "stash_type", "output_dtype"))
+            kinds.update(made_in(functions.pop(key)) if (key := (node.domain, node.op_type)) in functions else ())
+        return kinds
+
+    for node in (node for node in graph.node if node.op_type not in ("Shape", "Size")):
+        functions = {(each.domain, each.name): each for each in model.functions}
+        halves = {found[name] for name in names_read(node) if name in found}
+        if node.attribute or functions:
+            halves.update(_HALVES[kind] for kind in made_in(onnx.GraphProto(node=[node])) if kind in _HALVES)
+        found |= dict.fromkeys(node.output if halves else (), max(halves, default=""))
+    return {output.name: found[output.name] for output in graph.output if output.name in found}
+
+
+def _steps(graph: onnx.GraphProto) -> dict[str, float | None]:
+    """That is 1 for integers, and the scale once they are dequantised."""
     constants = {tensor.name: tensor for tensor in graph.initializer}
     for node in graph.node:
         if node.op_type == "Constant" and node.attribute and node.attribute[0].HasField("t"):
@@ -50,7 +82,7 @@ def output_steps(graph: onnx.GraphProto) -> dict[str, float]:
 
     computed: set[str] = set()  # real numbers that arithmetic has touched
     scales: dict[str, list[object]] = {}  # of values that were dequantised, then at most selected
-    steps: dict[str, float] = {}
+    steps: dict[str, float | None] = {}
     for node in graph.node:
         if not node.input or not node.output:
             continue
@@ -67,12 +99,15 @@ def output_steps(graph: onnx.GraphProto) -> dict[str, float]:
         elif node.op_type == "DequantizeLinear":
             scales[result] = [scale := value(node.input[1])]
             if source in steps and not isinstance(scale, str):
-                steps[result] = float(np.max(np.abs(np.asarray(scale))))
+                sizes = np.unique(np.abs(np.asarray(scale, np.float64)))
+                steps[result] = float(sizes[0]) if sizes.size == 1 else None
         elif node.op_type in SELECTING:
             for name in node.output if node.op_type == "Split" else [result]:
                 scales[name] = [scale for each in data for scale in scales.get(each, ())]
                 if any(each in steps for each in data):
-                    steps[name] = max(steps.get(each, 0.0) for each in data)
+                    steps[name] = (
+                        steps[source] if len({steps.get(each) for each in data}) == 1 and source in steps else None
+                    )
                 if computed.intersection(data):
                     computed.add(name)
         else:

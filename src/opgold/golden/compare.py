@@ -1,80 +1,83 @@
-"""Holds outputs against goldens: names, then dtype, shape, the positions of NaN and infinities, and values."""
+"""Rule 1, which needs no allowance: names, dtypes, shapes, and the places of NaN and infinities."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opgold.golden.tolerance import allowed_error, allowed_for_cancellation, is_explicit, is_plainly_close
-from opgold.suite.case import Tolerance
 from opgold.suite.inputs import is_float
-from opgold.suite.mismatch import Kind, Mismatch
+from opgold.suite.mismatch import Kind
 from opgold.worker.job import Tensors
 
 Array = NDArray[Any]
 
-_DRIFT_MARGIN = 2  # one way of deciding the close calls is only one sample of how far they can drift
-_VACUOUS = 0.5  # of an output's standard deviation: an allowance above it would let real faults through
+
+def tensors_in(value: Any, where: str = "") -> Iterator[tuple[str, Array]]:
+    """The tensors of an output, each with the words that find it. A map counts as one, and a complex as pairs."""
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from tensors_in(item, f"{where}item {index}: ")
+    elif isinstance(value, dict):
+        yield where, np.array([value[key] for key in sorted(value)], np.float32)
+    elif value is not None:
+        yield where, np.stack([value.real, value.imag], -1) if value.dtype.kind == "c" else np.asanyarray(value)
 
 
-@dataclass(frozen=True)
-class Rules:
-    tolerance: Tolerance = field(default_factory=Tolerance)
-    steps: Mapping[str, float] = field(default_factory=dict)  # one step of each quantised result of arithmetic
-    precision: str | None = None  # what the model was lowered to, if anything
-    # The oracle's outputs at that precision, or None. It is costly, so it is asked only about a mismatch.
-    rough: Callable[[], Tensors | None] = lambda: None
-    # How far close calls inside the model move each output (see close_calls.py). It is as costly.
-    leeway: Callable[[], Tensors] = dict
-    unchecked: Collection[str] = ()  # outputs to pass over
+def form_fault(actual: Any, golden: Any) -> tuple[Kind, str] | None:
+    if _form(actual) != _form(golden):
+        return Kind.DTYPE, f"{_form(actual)}, want {_form(golden)}"
+    if isinstance(golden, np.ndarray):
+        if actual.dtype != golden.dtype:
+            return Kind.DTYPE, f"dtype {actual.dtype}, want {golden.dtype}"
+        if actual.shape != golden.shape:
+            return Kind.SHAPE, f"shape {actual.shape}, want {golden.shape}"
+    elif isinstance(golden, dict) and actual.keys() != golden.keys():
+        return Kind.SHAPE, f"keys {list(actual)}, want {list(golden)}"
+    elif isinstance(golden, list):
+        if len(actual) != len(golden):
+            return Kind.SHAPE, f"a sequence of {len(actual)}, want {len(golden)}"
+        for index, pair in enumerate(zip(actual, golden, strict=True)):
+            if fault := form_fault(*pair):
+                return fault[0], f"item {index}: {fault[1]}"
+    return None
 
 
-@dataclass(frozen=True)
-class Findings:
-    """One line for each output that is not plainly right."""
-
-    faults: list[Mismatch] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)  # it passed, but so would nearly anything
-    notes: list[str] = field(default_factory=list)  # it passed thanks to a step or to the leeway
-
-
-def examine(actual: Tensors, golden: Tensors, rules: Rules) -> Findings:
-    found = Findings()
-    for name in {**golden, **actual}:
-        if name in rules.unchecked:
-            continue
-        if name not in actual:
-            found.faults.append(Mismatch(name, Kind.NAME, "the output is missing"))
-        elif name not in golden:
-            found.faults.append(Mismatch(name, Kind.NAME, "the golden has no such output"))
-        elif fault := _Output(name, rules, found).fault(actual[name], golden[name]):
-            found.faults.append(Mismatch(name, _kind_of(fault), fault))
-    return found
+def special_fault(actual: Array, golden: Array) -> tuple[Kind, Array] | None:
+    """The elements that differ in being NaN or infinite."""
+    if not is_float(golden.dtype):
+        return None
+    got, want = actual.astype(np.float64), golden.astype(np.float64)
+    nans = np.isnan(got) != np.isnan(want)
+    differs = nans | ((np.isinf(got) | np.isinf(want)) & (got != want))
+    return (Kind.NAN if nans.any() else Kind.INFINITY, differs) if differs.any() else None
 
 
-def mismatches(actual: Tensors, golden: Tensors, rules: Rules) -> list[str]:
-    """One line for each output that is not right."""
-    return list(map(str, examine(actual, golden, rules).faults))
+def finite(array: Array) -> NDArray[np.float64]:
+    wide = np.asarray(array, np.float64)
+    return np.where(np.isfinite(wide), wide, 0.0)
 
 
-def _kind_of(fault: str) -> Kind:
-    signs = {
-        "dtype ": Kind.DTYPE,
-        "shape ": Kind.SHAPE,
-        " nan": Kind.NAN,
-        "infinite": Kind.INFINITY,
-        "differ": Kind.VALUES,
-    }
-    return next((kind for sign, kind in signs.items() if sign in fault), Kind.SHAPE)
+def distance(actual: Array, golden: Array) -> NDArray[np.float64]:
+    if golden.dtype.kind not in "iu":
+        return np.asarray(np.abs(finite(actual) - finite(golden)))
+    # Never through floats, which cannot tell 2**53 from its neighbour.
+    got, want = (each.astype(np.uint64 if golden.dtype == np.uint64 else np.int64).ravel() for each in (actual, golden))
+    apart = np.maximum(got, want).view(np.uint64) - np.minimum(got, want).view(np.uint64)
+    return np.asarray(apart, np.float64).reshape(golden.shape)
 
 
-def allowance(name: str, golden: Array, rules: Rules) -> Array:
-    """How far each element of a numeric output may be from its golden."""
-    with np.errstate(all="ignore"):
-        widest = _Output(name, rules, Findings()).widest(golden).each
-    return np.broadcast_to(widest, golden.size).astype(np.float64).reshape(golden.shape)
+def describe(actual: Array, golden: Array, bad: Array, allowed: Array | None = None, what: str = "differ") -> str:
+    error = None if allowed is None or golden.dtype == bool else distance(actual, golden)
+    at = int(np.argmax(bad if error is None else np.where(bad, error, 0)))
+    where = list(map(int, np.unravel_index(at, golden.shape)))
+    got, want = (repr(item) if isinstance(item, str) else item for item in (actual.flat[at], golden.flat[at]))
+    text = f"{int(bad.sum())} of {bad.size} {what}; {'first' if error is None else 'worst'} at {where} is "
+    text += f"{got!s}, want {want!s}"
+    if error is not None and allowed is not None:
+        near = error.flat[at] <= allowed.flat[at]
+        text += " or a near tie" if near else f" (off by {error.flat[at]:.3g}, allowed {allowed.flat[at]:.3g})"
+    return text
 
 
 def all_nan_outputs(golden: Tensors) -> list[str]:
@@ -109,149 +112,6 @@ def largest_error(actual: Tensors, golden: Tensors) -> float | None:
     return max(errors, default=None)
 
 
-class _Allowance(NamedTuple):
-    each: Any
-    overall: float | None = None  # for the root mean square of what exceeds the usual allowance
-    for_close_calls: bool = False
-
-
-@dataclass(frozen=True)
-class _Output:
-    name: str
-    rules: Rules
-    findings: Findings
-
-    def fault(self, actual: Any, golden: Any) -> str | None:
-        if not (isinstance(actual, np.ndarray) and isinstance(golden, np.ndarray)):
-            return self._container_fault(actual, golden)
-        if actual.dtype != golden.dtype:
-            return f"dtype {actual.dtype}, want {golden.dtype}"
-        if actual.shape != golden.shape:
-            return f"shape {actual.shape}, want {golden.shape}"
-        if golden.dtype.kind == "c":
-            return self.fault(np.stack([actual.real, actual.imag], -1), np.stack([golden.real, golden.imag], -1))
-        if is_float(golden.dtype):
-            with np.errstate(all="ignore"):
-                return self._float_fault(actual, golden)
-        if golden.dtype.kind == "O":
-            return _describe(actual, golden, np.asarray(actual != golden))
-        # Never through floats, which cannot tell 2**53 from its neighbour.
-        wide = np.uint64 if golden.dtype == np.uint64 else np.int64
-        got, want = actual.astype(wide).ravel(), golden.astype(wide).ravel()
-        distance = np.maximum(got, want).view(np.uint64) - np.minimum(got, want).view(np.uint64)
-        return self._value_fault(actual, golden, distance)
-
-    def usual(self, golden: Array) -> Any:
-        """The allowance for the flattened golden that needs no further run of the oracle."""
-        if not is_float(golden.dtype):
-            return self._step_allowance()
-        # A dequantised step is itself rounded, so it gets a hair more than its scale.
-        steps = self._step_allowance() * 1.001
-        return allowed_error(_finite(golden), self._precision(golden), self.rules.tolerance) + steps
-
-    def widest(self, golden: Array) -> _Allowance:
-        """With what the oracle's own rounding and the model's close calls add, unless the user has set the bounds."""
-        tolerance, allowed, noise = self.rules.tolerance, self.usual(golden), 0.0
-        if is_explicit(tolerance) or (self.name in self.rules.steps and tolerance.steps is not None):
-            return _Allowance(allowed)
-        if is_float(golden.dtype) and self.name not in self.rules.steps:
-            rough = (self.rules.rough() or {}).get(self.name)
-            if isinstance(rough, np.ndarray) and rough.shape == golden.shape:
-                rough = np.where(np.isfinite(golden).ravel(), rough.astype(np.float64).ravel(), 0.0)
-                allowed = allowed + allowed_for_cancellation(_finite(golden), rough, self._precision(golden))
-                noise = _rms(_finite(rough - _finite(golden)))
-        leeway = self.rules.leeway().get(self.name)
-        if leeway is None or leeway["moved"].shape != golden.shape:
-            return _Allowance(allowed)
-        moved = leeway["moved"].ravel() * 1.001
-        if not leeway["drifts"]:
-            return _Allowance(np.maximum(allowed, np.where(moved, moved.max(), 0.0)), for_close_calls=True)
-        # After one flipped step each later layer flips others, so any element may move far. Most must not.
-        each, overall = np.maximum(allowed, _DRIFT_MARGIN * moved.max()), _DRIFT_MARGIN * max(_rms(moved), noise)
-        return _Allowance(each, overall, for_close_calls=True)
-
-    def _precision(self, golden: Array) -> str:
-        return (self.rules.precision if golden.dtype.itemsize > 2 else None) or golden.dtype.name
-
-    def _value_fault(self, actual: Array, golden: Array, error: Array) -> str | None:
-        if not error.any():
-            return None
-        if not (error > (usual := self.usual(golden))).any():
-            if self._step_allowance() and (count := int((error > usual - self._step_allowance()).sum())):
-                off = f"{self.name}: {count} of {error.size} pass only by the steps that quantised results are allowed"
-                self.findings.notes.append(f"{off}. --steps 0 forbids that.")
-            return None
-        each, overall, for_close_calls = self.widest(golden)
-        if (error > each).any():
-            return _describe(actual, golden, error > each, None if golden.dtype.kind == "b" else error, each)
-        if overall is not None and (excess := _rms(np.maximum(error - usual, 0.0))) > overall:
-            fault = _describe(actual, golden, error > usual, error, each)
-            return f"{fault}, and by {excess:.3g} in root mean square, allowed {overall:.3g}"
-        if for_close_calls:
-            want, text = _finite(golden), f"{self.name} is off by up to {error.max():.3g}"
-            spread = np.std(want) or np.abs(want).max()
-            if (np.median(each) if overall is None else overall) > _VACUOUS * spread:
-                self.findings.doubts.append(f"{text}, but close calls inside the model can change it that much.")
-            else:
-                self.findings.notes.append(f"{text}, which close calls inside the model explain.")
-        return None
-
-    def _container_fault(self, actual: Any, golden: Any) -> str | None:
-        if isinstance(actual, list) and isinstance(golden, list):
-            if len(actual) != len(golden):
-                return f"a sequence of {len(actual)}, want {len(golden)}"
-            pairs: Any = enumerate(zip(actual, golden, strict=True))
-        elif isinstance(actual, dict) and isinstance(golden, dict):
-            if actual.keys() != golden.keys():
-                return f"keys {list(actual)}, want {list(golden)}"
-            pairs = (
-                (key, (np.asarray(actual[key], np.float32), np.asarray(golden[key], np.float32))) for key in golden
-            )
-        else:
-            return None if actual is None and golden is None else f"{_kind(actual)}, want {_kind(golden)}"
-        return next((f"item {key}: {fault}" for key, pair in pairs if (fault := self.fault(*pair))), None)
-
-    def _step_allowance(self) -> float:
-        """The case's `steps`, or one, for a quantised result of arithmetic. Nothing for any other output."""
-        steps = self.rules.tolerance.steps
-        return self.rules.steps.get(self.name, 0.0) * (1 if steps is None else steps)
-
-    def _float_fault(self, actual: Array, golden: Array) -> str | None:
-        got, want = actual.astype(np.float64).ravel(), golden.astype(np.float64).ravel()
-        if is_plainly_close(got, want, self._precision(golden), self.rules.tolerance):
-            return None
-        finite = np.isfinite(want)
-        special_differs = np.where(finite, ~np.isfinite(got), (got != want) & ~(np.isnan(got) & np.isnan(want)))
-        if special_differs.any():
-            return _describe(actual, golden, special_differs, what="differ in being NaN or infinite")
-        got, want = np.where(finite, got, 0.0), np.where(finite, want, 0.0)
-        return self._value_fault(actual, golden, np.abs(got - want))
-
-
-def _finite(array: Array) -> Array:
-    return np.nan_to_num(array.astype(np.float64).ravel(), posinf=0.0, neginf=0.0)
-
-
-def _rms(array: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(array))))
-
-
-def _describe(
-    actual: Array, golden: Array, bad: Array, error: Array | None = None, allowed: Any = 0, what: str = "differ"
-) -> str | None:
-    bad = bad.ravel()
-    if not bad.any():
-        return None
-    at = int(np.argmax(bad if error is None else np.where(bad, error.ravel(), 0)))
-    where = list(map(int, np.unravel_index(at, golden.shape)))
-    got, want = (repr(item) if isinstance(item, str) else item for item in (actual.flat[at], golden.flat[at]))
-    text = f"{int(bad.sum())} of {bad.size} {what}; {'first' if error is None else 'worst'} at {where} is "
-    text += f"{got!s}, want {want!s}"
-    if error is not None:
-        text += f" (off by {error.ravel()[at]:.3g}, allowed {np.broadcast_to(allowed, bad.shape)[at]:.3g})"
-    return text
-
-
-def _kind(value: Any) -> str:
-    kinds = {np.ndarray: "a tensor", list: "a sequence", dict: "a map"}
-    return next((text for kind, text in kinds.items() if isinstance(value, kind)), "nothing")
+def _form(value: Any) -> str:
+    forms = {np.ndarray: "a tensor", list: "a sequence", dict: "a map"}
+    return next((text for form, text in forms.items() if isinstance(value, form)), "nothing")

@@ -1,4 +1,4 @@
-"""`onnx.reference` with our operators, at three precisions: float64, the model's own, and float16."""
+"""`onnx.reference` with our operators, in float64."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,8 +14,7 @@ from opgold.golden.unspecified import run_if_specified
 
 Run = Callable[..., Any]
 
-_HALVES = ("float16", "bfloat16")
-_NARROW_FLOATS = ("float32", *_HALVES)
+_NARROW_FLOATS = ("float32", "float16", "bfloat16")
 _CONTROL_FLOW = {"If", "Loop", "Scan", "SequenceMap"}  # their bodies' nodes are handled one by one
 # Operators that round, decide or read a type. They see their inputs at the model's own precision: in float32,
 # Floor(10 * 0.7) is 7, and a model that computes a shape that way means it.
@@ -25,7 +24,6 @@ _AT_OWN_PRECISION = {
     *("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "QLinearMatMul"),
 }
 _SCALES_FOLLOW_DATA = {"Resize"}  # only their first input is data; the rest decide the shape
-_PRODUCTS = {"Conv", "ConvTranspose", "Einsum", "Gemm", "MatMul"}  # numpy has no fast ones for 16-bit floats
 
 
 class Wide(np.ndarray[Any, Any]):
@@ -35,6 +33,10 @@ class Wide(np.ndarray[Any, Any]):
 
     def __array_finalize__(self, source: Any) -> None:
         self.declared = getattr(source, "declared", None) if self.dtype == np.float64 else None
+
+
+class _TooLarge(Wide):
+    """It was just cast to a type that cannot hold it."""
 
 
 def as_wide(array: Any, declared: np.dtype[Any]) -> Wide:
@@ -58,9 +60,9 @@ def _each(change: Callable[[Any], Any], value: Any) -> Any:
     return change(value) if isinstance(value, np.ndarray | np.generic) else value
 
 
-def _declared_float(value: Any) -> np.dtype[Any] | None:
+def declared_float(value: Any) -> np.dtype[Any] | None:
     if isinstance(value, list):
-        return _declared_float(value[0]) if value else None
+        return declared_float(value[0]) if value else None
     if isinstance(value, Wide):
         return value.declared
     is_tensor = isinstance(value, np.ndarray | np.generic)
@@ -71,8 +73,11 @@ def _widen(value: Any) -> Any:
     return _each(lambda array: np.asarray(array, np.float64 if array.dtype.name in _NARROW_FLOATS else None), value)
 
 
-class Native(ReferenceEvaluator):
-    """It evaluates subgraphs and functions with its own class, so they get the same operators and precision."""
+class Exact(ReferenceEvaluator):
+    """Computes in float64, but keeps the rounding that the model asks for.
+
+    It evaluates subgraphs and functions with its own class, so they get the same operators and precision.
+    """
 
     def __init__(self, proto: Any, **keywords: Any) -> None:
         super().__init__(proto, **{**keywords, "new_ops": list(OVERRIDES)})
@@ -83,26 +88,14 @@ class Native(ReferenceEvaluator):
 
     @staticmethod
     def at_precision(operator: str, run: Run) -> Run:
-        def run_in_float32(*inputs: Any, **keywords: Any) -> Any:
-            if inputs[0].dtype.name not in _HALVES:
-                return run(*inputs, **keywords)
-            outputs = run(*_each(lambda array: array.astype(np.float32), list(inputs)), **keywords)
-            return tuple(output.astype(inputs[0].dtype) for output in outputs)
-
-        return run_in_float32 if operator in _PRODUCTS else run
-
-
-class Exact(Native):
-    """Computes in float64, but keeps the rounding that the model asks for."""
-
-    @staticmethod
-    def at_precision(operator: str, run: Run) -> Run:
         def run_wide(*inputs: Any, **keywords: Any) -> Any:
             if operator in SELECTING and not any(isinstance(each, Wide) for each in inputs):
                 return run(*inputs, **keywords)  # nothing to round, and an embedding table is too large to widen
             data = 0 if operator in _AT_OWN_PRECISION else 1 if operator in _SCALES_FOLLOW_DATA else len(inputs)
             outputs = run(*map(_widen, inputs[:data]), *map(narrow, inputs[data:]), **keywords)
-            declared = next((dtype for dtype in map(_declared_float, inputs[:data]) if dtype is not None), None)
+            if operator in ("Cast", "CastLike"):
+                return (_without_overflow(inputs[0], outputs[0]),)
+            declared = next((dtype for dtype in map(declared_float, inputs[:data]) if dtype is not None), None)
 
             def remember(array: Any) -> Any:
                 return array if declared is None or array.dtype != np.float64 else as_wide(array, declared)
@@ -112,19 +105,15 @@ class Exact(Native):
         return run_wide
 
 
-class Half(Native):
-    """Rounds every float32 value to float16, as an accelerator or a converter does."""
-
-    @staticmethod
-    def at_precision(operator: str, run: Run) -> Run:
-        def rounded(array: Any) -> Any:
-            return array.astype(np.float16).astype(np.float32) if array.dtype == np.float32 else array
-
-        def run_half(*inputs: Any, **keywords: Any) -> Any:
-            outputs = Native.at_precision(operator, run)(*_each(rounded, list(inputs)), **keywords)
-            return tuple(_each(rounded, list(outputs)))
-
-        return run if operator in _AT_OWN_PRECISION | _SCALES_FOLLOW_DATA else run_half
+def _without_overflow(source: Any, cast: Any) -> Any:
+    """A Cast rounds, but a value too large for its type stays right. Only a Cast straight back means the infinity."""
+    if isinstance(source, _TooLarge) or declared_float(source) is None or declared_float(cast) is None:
+        return cast
+    lost = np.isinf(cast) & np.isfinite(source)
+    if not lost.any():
+        return cast
+    kept = as_wide(np.where(lost, source, cast), cast.dtype)
+    return kept.view(_TooLarge) if np.isfinite(narrow(source)[lost]).all() else kept
 
 
 def _only_on_known(node: NodeProto, opset: int, run: Run) -> Run:

@@ -3,15 +3,23 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 import onnx
 
 from opgold.formats.onnx.graphs import read_onnx
-from opgold.golden.close_calls import leeway
-from opgold.golden.evaluators import Exact, Half, Native
+from opgold.golden.allowance import Spread
+from opgold.golden.compare import tensors_in
+from opgold.golden.evaluators import narrow
+from opgold.golden.stochastic.carrying import is_numeric
+from opgold.golden.stochastic.sampled import Sampled, real
+from opgold.golden.stochastic.walk import NoisyWalk
+from opgold.golden.tolerance import Arithmetic
 from opgold.golden.oracle import OracleFailed, trace
 from opgold.golden.unknown import Unknown
 from opgold.golden.walk import Walk
 from opgold.worker.job import Artifact, Tensors
+
+_HARMLESS = 1e-3  # of a value: an overflow that changes it less is lost in float16's rounding
 
 
 def answer(question: str, model: Artifact, inputs: Tensors, seconds: float, **arguments: Any) -> Any:
@@ -21,17 +29,32 @@ def answer(question: str, model: Artifact, inputs: Tensors, seconds: float, **ar
 def _exact(model: onnx.ModelProto, inputs: Tensors, seconds: float) -> dict[str, Any]:
     return {
         name: {"unknown": asdict(replace(value, dtype=None))} if isinstance(value, Unknown) else {"value": value}
-        for name, value in Walk(model, Exact, seconds).outputs(inputs).items()
+        for name, value in Walk(model, seconds=seconds).outputs(inputs).items()
     }
 
 
-def _rough(model: onnx.ModelProto, inputs: Tensors, seconds: float, precision: str | None) -> Tensors:
-    outputs = Walk(model, Half if precision == "float16" else Native, seconds).outputs(inputs)
-    return {name: value for name, value in outputs.items() if not isinstance(value, Unknown)}
+def _spread(model: onnx.ModelProto, inputs: Tensors, seconds: float, *, noisy: bool, **arithmetic: Any) -> Any:
+    """For each output, the fields of a `Spread` for each of its tensors. Or why it is unknown, if a limit is why."""
+    walk = NoisyWalk(model, Arithmetic(**arithmetic), seconds, noisy=noisy)
+    found: dict[str, Any] = {}
+    with np.errstate(all="ignore"):
+        for output, value in zip(model.graph.output, walk.results(walk.model.graph, inputs), strict=True):
+            if isinstance(value, Sampled):
+                found[output.name] = [each and vars(each) for each in map(_spread_of, _tensors_of(value))]
+            elif value.cause.startswith(Walk.OVER_LIMIT):
+                found[output.name] = value.cause
+    return found
 
 
-def _leeway(model: onnx.ModelProto, inputs: Tensors, seconds: float, precision: str | None, exact: Tensors) -> Tensors:
-    return leeway(model, inputs, exact, precision, seconds)
+def _tensors_of(value: Sampled) -> list[Sampled]:
+    if is_numeric(value.exact):
+        return [value]
+    overflow = value.overflow
+    forms = (value.exact, overflow.value if overflow else value.exact, *value.samples)
+    return [
+        Sampled(exact, tuple(samples), (), value.marks, overflow and overflow._replace(value=spoilt))
+        for exact, spoilt, *samples in zip(*([each for _, each in tensors_in(form)] for form in forms), strict=True)
+    ]
 
 
 def _trace(model: onnx.ModelProto, inputs: Tensors, seconds: float) -> Tensors | None:
@@ -42,4 +65,16 @@ def _trace(model: onnx.ModelProto, inputs: Tensors, seconds: float) -> Tensors |
         return None
 
 
-_QUESTIONS: dict[str, Any] = {"trace": _trace, "exact": _exact, "rough": _rough, "leeway": _leeway}
+def _spread_of(value: Sampled) -> Spread | None:
+    if not is_numeric(value.exact):
+        return None
+    ranges = np.array([[real(low), real(high)] for low, high in value.around()])
+    found = Spread(narrow(value.exact), ranges, bool(value.ranges), [str(mark.name) for mark in value.marks])
+    if overflow := value.overflow:
+        spoilt = np.asarray(~np.isclose(real(overflow.value), real(value.exact), _HARMLESS, 0, equal_nan=True))
+        if spoilt.any():
+            return replace(found, spoilt=spoilt, node=overflow.node, overflow=overflow.text)
+    return found
+
+
+_QUESTIONS: dict[str, Any] = {"exact": _exact, "spread": _spread, "trace": _trace}

@@ -1,24 +1,29 @@
-"""A golden, and what it takes to hold a run's outputs against it."""
+"""A golden, and the tolerance rule that holds a run's outputs against it. docs/verdicts.md gives the rule."""
 
 import threading
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from opgold.formats.lite.file import BadModelFile, LiteFile
-from opgold.formats.onnx.graphs import read_onnx
-from opgold.golden.arithmetic import output_steps, quantises, working_precision
+from opgold.golden.allowance import Allowance, Spread
+from opgold.golden.arithmetic import Outline, outline
 from opgold.golden.asking import Ask, OracleGaveUp, exact_outputs
-from opgold.golden.compare import Rules, allowance, examine, largest_error, mismatches
+from opgold.golden.compare import form_fault, largest_error, tensors_in
+from opgold.golden.rule import Check, Finding
+from opgold.golden.tolerance import Arithmetic, is_explicit
 from opgold.golden.unknown import Unknown
 from opgold.suite.case import Tolerance
-from opgold.suite.mismatch import Mismatch
+from opgold.suite.mismatch import Cause, Kind, Mismatch
 from opgold.worker.job import Artifact, Tensors
+
+__all__ = ["Allowance", "Arithmetic", "Findings", "Golden", "Reference", "same_goldens"]
+
+T = TypeVar("T")
+
+_DATA_AT_FAULT = "The runtime agrees with the oracle, so the model or the stored outputs are at fault"
 
 
 @dataclass(frozen=True)
@@ -29,20 +34,6 @@ class Golden:
     note: str | None = None  # a warning for every result that is held against it
     unknown: Mapping[str, Unknown] = field(default_factory=dict)  # the outputs that it leaves out, and why
     given: bool = False  # a user's stored outputs, which may themselves be wrong
-
-
-@dataclass(frozen=True)
-class Arithmetic:
-    """What a target does beyond what the model says."""
-
-    precision: str | None = None  # "float16" if a converter or the runtime lowered the model
-    sums_in_float16: bool = False
-
-
-@dataclass(frozen=True)
-class Allowance:
-    bound: NDArray[np.float64]  # for each element
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -59,82 +50,120 @@ class Reference:
     def __init__(
         self, model: Artifact, inputs: Tensors, golden: Golden, tolerance: Tolerance, ignored: Collection[str], ask: Ask
     ) -> None:
-        self._model, self._inputs, self._golden, self._tolerance, self._ask = model, inputs, golden, tolerance, ask
+        self._model, self._golden, self._tolerance, self._ask = model, golden, tolerance, ask
         self._passed_over = {*ignored, *golden.unknown}
         self._lock = threading.RLock()
-        self._memo: dict[object, Any] = {}
+        self._answers: dict[object, Any] = {}
 
     def examine(self, outputs: Tensors, arithmetic: Arithmetic, halved: Collection[str] = ()) -> Findings:
         """`halved` names the outputs that a converter made float16."""
-        wanted = self._wanted(halved)
-        found = examine(outputs, wanted, self._rules(arithmetic.precision))
-        return Findings(tuple(found.faults), tuple(found.doubts), tuple(found.notes), largest_error(outputs, wanted))
+        mismatches, unchecked, notes = [], [], []
+        with np.errstate(all="ignore"):
+            wanted = _halve(self._golden.outputs, halved)
+            for name in (name for name in {**wanted, **outputs} if name not in self._passed_over):
+                if name not in outputs or name not in wanted:
+                    text = "the output is missing" if name in wanted else "the golden has no such output"
+                    mismatches.append(Mismatch(name, Kind.NAME, text))
+                    continue
+                found = self._examine(name, outputs[name], wanted[name], arithmetic)
+                if found.mismatch and self._golden.given and self._oracle_agrees(name, outputs, arithmetic, halved):
+                    text = f"{found.mismatch.text}. {_DATA_AT_FAULT}"
+                    found = Finding(replace(found.mismatch, text=text, cause=Cause.DATA, node=None))
+                mismatches += [found.mismatch] if found.mismatch else []
+                unchecked += [found.unchecked] if found.unchecked else []
+                notes += [found.note] if found.note else []
+            if not mismatches:
+                notes += self._overflow_warnings(wanted, arithmetic)
+        return Findings(tuple(mismatches), tuple(unchecked), tuple(notes), largest_error(outputs, wanted))
 
     def allowance(self, name: str, arithmetic: Arithmetic, halved: Collection[str] = ()) -> Allowance:
-        want = self._wanted(halved)[name]
-        real = np.abs(want) if want.dtype.kind == "c" else want
-        return Allowance(allowance(name, real, self._rules(arithmetic.precision)), "rounding")
+        """What `examine` allows a tensor of numbers. A complex one has its two parts on a last axis."""
+        with np.errstate(all="ignore"):
+            return next(self._checks(name, _halve(self._golden.outputs, halved)[name], arithmetic)).widest
 
-    def _wanted(self, halved: Collection[str]) -> Tensors:
-        return {name: each.astype("float16") if name in halved else each for name, each in self._golden.outputs.items()}
+    def _examine(self, name: str, actual: Any, golden: Any, arithmetic: Arithmetic) -> Finding:
+        if fault := form_fault(actual, golden):
+            if fault[0] == Kind.SHAPE and self._outline.shaped_by_data and not is_explicit(self._tolerance):
+                spread = self._spread(name, 0, arithmetic, noisy=True)
+                if isinstance(spread, Spread) and "RESHAPED" in spread.marks:
+                    return Finding(unchecked=f"{name} has {fault[1]}, but a close call decides its shape.")
+            return Finding(Mismatch(name, *fault))
+        pairs = zip(self._checks(name, golden, arithmetic), tensors_in(actual), strict=True)
+        findings = [check.of(tensor) for check, (_, tensor) in pairs]
+        return max(findings, key=lambda each: [*map(bool, each)], default=Finding())
 
-    def _rules(self, precision: str | None) -> Rules:
-        steps, own, _ = self._graph_facts
+    def _checks(self, name: str, golden: Any, arithmetic: Arithmetic) -> Iterator[Check]:
+        for index, (where, tensor) in enumerate(tensors_in(golden)):
+            spread = partial(self._spread, name, index, arithmetic)
+            yield Check(name, where, tensor, self._golden.given, self._tolerance, arithmetic, self._outline, spread)
 
-        def rough() -> Tensors | None:
-            exact = self._known_exactly()
-            outputs = self._once(("rough", precision), lambda: self._ask("rough", precision=precision)) if exact else {}
-            return _with_error_of(self._golden.outputs, outputs, exact)
+    def _oracle_agrees(self, name: str, outputs: Tensors, arithmetic: Arithmetic, halved: Collection[str]) -> bool:
+        spread, got = self._spread(name, 0, arithmetic, noisy=False), outputs[name]
+        if not isinstance(spread, Spread):
+            return False
+        if isinstance(got, np.ndarray) and got.dtype == spread.exact.dtype:  # which spares a run
+            exact = spread.exact
+        elif isinstance(exact := self._once("exact", lambda: exact_outputs(self._ask, self._model))[name], Unknown):
+            return False
+        found = self._examine(name, got, _halve({name: exact}, halved)[name], arithmetic)
+        return not found.mismatch and not found.unchecked
 
-        def leeway() -> Tensors:
-            exact, at = self._known_exactly(), precision or own
-            return self._once(("leeway", at), lambda: self._ask("leeway", precision=at, exact=exact)) if exact else {}
+    def _overflow_warnings(self, wanted: Tensors, arithmetic: Arithmetic) -> list[str]:
+        names = [name for name in wanted if name not in self._passed_over]
+        checks = (check for name in names for check in self._checks(name, wanted[name], arithmetic))
+        return list(dict.fromkeys(filter(None, (check.overflow_warning() for check in checks))))
 
-        return Rules(self._tolerance, steps, precision or own, rough, leeway, self._passed_over)
-
-    def _once(self, key: object, compute: Callable[[], Tensors]) -> Tensors:
+    def _spread(self, name: str, index: int, arithmetic: Arithmetic, *, noisy: bool) -> Spread | str | None:
+        """None if the oracle cannot evaluate that tensor, and the reason if it ran out of time or memory."""
+        if self._model.format != "onnx":
+            return None
+        if not (arithmetic.precision or "float16" in self._outline.halves.values()):
+            arithmetic = Arithmetic()  # so that targets share the answer
         with self._lock:
-            if key not in self._memo:
-                self._memo[key] = {}
-                with suppress(OracleGaveUp):
-                    self._memo[key] = compute()
-            found: Tensors = self._memo[key]
-            return found
+            noisy = noisy or (self._tolerance.steps is None and (arithmetic, True) in self._answers)
+            reply = self._once((arithmetic, noisy), lambda: self._asked(arithmetic, noisy=noisy))
+        found = reply if isinstance(reply, str) else reply.get(name)
+        if not isinstance(found, list):
+            return found if isinstance(found, str) else None
+        if index >= len(found) or not found[index]:
+            return None
+        spread = Spread(**found[index])
+        # A baseline's answer may be another model's. If this one computes something else, its steps are no excuse.
+        if self._golden.source.startswith("baseline") and "QUANTISED" in spread.marks:
+            theirs = [tensor for _, tensor in tensors_in(self._golden.outputs[name])][index]
+            return spread if same_goldens({name: theirs}, {name: spread.exact}, Tolerance()) else None
+        return spread
+
+    def _asked(self, arithmetic: Arithmetic, *, noisy: bool) -> Any:
+        try:
+            return self._ask("spread", noisy=noisy, **asdict(arithmetic))
+        except OracleGaveUp as error:
+            return str(error)
+
+    def _once(self, key: object, compute: Callable[[], T]) -> T:
+        with self._lock:
+            if key not in self._answers:
+                self._answers[key] = compute()
+            answer: T = self._answers[key]
+            return answer
 
     @cached_property
-    def _graph_facts(self) -> tuple[dict[str, float], str | None, bool]:
-        if self._model.format == "onnx":
-            graph = read_onnx(self._model, weights=False).graph
-            return output_steps(graph), working_precision(graph), quantises(graph)
-        if self._model.format in ("tflite", "circle"):
-            with suppress(BadModelFile):
-                outputs = LiteFile(self._model).signature()["outputs"]
-                return {end["name"]: end["step"] for end in outputs if end["step"]}, None, False
-        return {}, None, False
-
-    def _known_exactly(self) -> Tensors:
-        if self._model.format != "onnx":
-            return {}
-        answered = self._once("exact", lambda: exact_outputs(self._ask, self._model))
-        exact = {name: value for name, value in answered.items() if isinstance(value, np.ndarray)}
-        if self._golden.source.startswith("baseline") and self._graph_facts[2]:
-            # Another model's answer. If this one computes something else, its own drift is no excuse for that.
-            theirs = {name: value for name, value in self._golden.outputs.items() if name in exact}
-            return {n: exact[n] for n in theirs if not mismatches({n: exact[n]}, {n: theirs[n]}, Rules())}
-        return exact
+    def _outline(self) -> Outline:
+        return outline(self._model)
 
 
 def same_goldens(stored: Tensors, fresh: Tensors, tolerance: Tolerance) -> bool:
     """Whether only the last bits differ, as they do between processors. The case's own tolerance may be the tighter."""
-    return not any(mismatches(stored, fresh, Rules(each)) for each in (Tolerance(), tolerance))
+    if stored.keys() != fresh.keys() or any(form_fault(stored[name], fresh[name]) for name in fresh):
+        return False
+    with np.errstate(all="ignore"):
+        return not any(
+            Check(name, where, new, False, each, Arithmetic(), Outline(), lambda noisy: None).of(old).mismatch
+            for name in fresh
+            for (_, old), (where, new) in zip(tensors_in(stored[name]), tensors_in(fresh[name]), strict=True)
+            for each in (Tolerance(), tolerance)
+        )
 
 
-def _with_error_of(golden: Tensors, rough: Tensors, exact: Tensors) -> Tensors:
-    moved = {}
-    for name, value in golden.items():
-        alike = [each[name].shape for each in (golden, rough, exact) if isinstance(each.get(name), np.ndarray)]
-        if len(alike) == 3 and len(set(alike)) == 1 and "float" in value.dtype.name:
-            with np.errstate(all="ignore"):
-                wide, approximate, precise = (each[name].astype(np.float64) for each in (golden, rough, exact))
-                moved[name] = np.asarray(wide + (approximate - precise))
-    return moved
+def _halve(tensors: Tensors, halved: Collection[str]) -> Tensors:
+    return {name: each.astype("float16") if name in halved else each for name, each in tensors.items()}

@@ -1,66 +1,94 @@
-"""How far a float may be from its golden. docs/verdicts.md gives the reasons for each figure."""
+"""The parts of the tolerance rule that need no oracle. docs/verdicts.md gives the reason for each figure."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
 import numpy as np
-from numpy.typing import NDArray
 
 from opgold.suite.case import Tolerance
 
-Floats = NDArray[np.float64]
-
 
 @dataclass(frozen=True)
-class _Precision:
-    epsilon: float
-    of_value: float
-    of_scale: float
+class Precision:
+    dtype: np.dtype[Any]
+    roundoff: float  # the largest relative error of one rounding
+    smallest: float  # the absolute error near zero. Only float16 is not flushed to zero below its normal numbers.
+    largest: float
+    plain: float  # a relative error that needs no explaining
+    unaided: float  # the share of its own size, and of its neighbours', by which an element may be off with no oracle
 
 
 # Narrower floats, such as the 8-bit ones, have no entry and must match exactly.
-_PRECISIONS = {
-    "float64": _Precision(2.0**-52, 1e-9, 1e-10),
-    "float32": _Precision(2.0**-23, 1e-4, 1e-5),
-    "float16": _Precision(2.0**-10, 2e-3, 2e-3),
-    "bfloat16": _Precision(2.0**-7, 1.6e-2, 1.6e-2),
+PRECISIONS = {
+    # The oracle's own float64 rounds too, so this roundoff is four times the type's.
+    "float64": Precision(np.dtype(np.float64), 2.0**-51, 2.0**-1022, np.inf, 1e-10, 1e-9),
+    "float32": Precision(np.dtype(np.float32), 2.0**-24, 2.0**-126, 3.4028234663852886e38, 1e-5, 1e-4),
+    "float16": Precision(np.dtype(np.float16), 2.0**-11, 2.0**-24, 65504.0, 1e-3, 5e-3),
+    "bfloat16": Precision(np.dtype(ml_dtypes.bfloat16), 2.0**-8, 2.0**-126, 3.3895313892515355e38, 8e-3, 4e-2),
 }
-_OUTLIER = 100  # times the median: a mask value such as -1e9 must not set the scale for its neighbours
-_NOISE_MARGIN = 8  # a runtime may sum in a worse order than numpy does
+FAR = 1 / 2  # of a value: to be this far off is to have lost it
+_LOST_SHARE = 0.01  # of an output's elements. Fewer may be ill-conditioned, as near a pole.
+_MASK = -1e4  # and below: it stands for minus infinity, and says nothing of the size of its neighbours
+_SLICE = 8  # elements: the fewest that have a size of their own
+# Of the whole tensor's size. A slice that is smaller may be what a cancellation left, with the whole's rounding.
+_LEAST_UNAIDED, _LEAST_LOST = 1e-3, 1e-5
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """What a target does beyond what the model says."""
+
+    precision: str | None = None  # "float16" if a converter or the runtime lowered the model
+    sums_in_float16: bool = False
+
+    def type_of(self, declared: np.dtype[Any]) -> str:
+        return (self.precision if declared.itemsize > 2 else None) or declared.name
 
 
 def is_explicit(tolerance: Tolerance) -> bool:
     return (tolerance.rtol, tolerance.atol, tolerance.of_scale) != (None, None, None)
 
 
-def is_plainly_close(actual: Floats, golden: Floats, precision: str, tolerance: Tolerance) -> bool:
-    """The common case, told cheaply: all finite, and within the relative part of the default allowance alone."""
-    if is_explicit(tolerance) or precision not in _PRECISIONS:
-        return False
-    return bool((np.abs(actual - golden) - _PRECISIONS[precision].of_value * np.abs(golden) <= 0).all())
-
-
-def allowed_error(golden: Floats, precision: str, tolerance: Tolerance) -> Any:
-    """The allowance for each element of a finite golden."""
+def explicit_bound(golden: Any, tolerance: Tolerance) -> Any:
     size = np.abs(golden)
-    peak = size.max(initial=0.0)
-    if is_explicit(tolerance):
-        return (tolerance.atol or 0) + (tolerance.rtol or 0) * size + (tolerance.of_scale or 0) * peak
-    if precision not in _PRECISIONS or not peak:
-        return 0.0
-    grade = _PRECISIONS[precision]
-    scale = min(peak, _OUTLIER * float(np.median(size[size > 0])))
-    # Sigmoid and its kin are accurate near zero only to the last bits of the values near one.
-    return grade.of_value * size + max(grade.of_scale * scale, 2 * grade.epsilon * min(peak, 1.0))
+    return (tolerance.atol or 0) + (tolerance.rtol or 0) * size + (tolerance.of_scale or 0) * size.max(initial=0.0)
 
 
-def allowed_for_cancellation(golden: Floats, rough: Floats, precision: str) -> Any:
-    """A further allowance, from the error that the oracle itself makes at the model's precision."""
-    if precision not in _PRECISIONS:
-        return 0.0
-    error = np.nan_to_num(np.abs(rough - golden), nan=0.0, posinf=0.0)
-    noise = np.maximum(error - 2 * _PRECISIONS[precision].epsilon * np.abs(golden), 0.0)
-    active = noise[(golden != 0) | (noise > 0)]
-    # A quantile, so that one element that fell on the other side of a threshold excuses only itself.
-    typical = float(np.quantile(active, 0.9, method="lower")) if active.size else 0.0
-    return 2 * noise + _NOISE_MARGIN * typical
+def plain_bound(golden: Any, precision: str) -> Any:
+    grade = PRECISIONS.get(precision)
+    return grade.plain * np.abs(golden) + grade.smallest if grade else np.zeros(golden.shape)
+
+
+def unaided_bound(golden: Any, precision: str) -> Any:
+    """For a model that the oracle cannot evaluate, where nothing tells what feeds an element."""
+    grade = PRECISIONS.get(precision)
+    return (
+        grade.unaided * (np.abs(golden) + _typical(golden, _LEAST_UNAIDED)) + grade.smallest
+        if grade
+        else np.zeros(golden.shape)
+    )
+
+
+def _typical(golden: Any, least: float) -> Any:
+    """The size of each element's neighbours: that of the least slice through it, so boxes do not set scores'."""
+    size = np.where(golden > _MASK, np.abs(golden), 0.0)
+    whole = found = size.sum() / max(np.count_nonzero(size), 1)
+    for axis in range(size.ndim):
+        others = tuple(each for each in range(size.ndim) if each != axis)
+        counts = np.count_nonzero(size, others, keepdims=True)
+        means = size.sum(others, keepdims=True) / np.maximum(counts, 1)
+        found = np.minimum(found, np.where(counts >= _SLICE, means, whole))
+    return np.maximum(found, least * whole)
+
+
+def loses_values(golden: Any, error: Any) -> bool:
+    return bool(np.mean(error > FAR * np.maximum(np.abs(golden), _typical(golden, _LEAST_LOST))) > _LOST_SHARE)
+
+
+def says_nothing(golden: Any, bound: Any, *, whole_numbers: bool) -> bool:
+    """Whether no element that rounding reaches is held to better than half of itself."""
+    if whole_numbers and bound.max() <= 1:
+        return False
+    size = np.abs(golden - np.median(golden) if whole_numbers and np.ptp(golden) else golden)  # for its zero point
+    return bool((bound >= FAR * size)[golden > _MASK].all() and (golden > _MASK).any())

@@ -17,7 +17,7 @@ from onnx import helper
 from onnx.numpy_helper import to_array
 
 from opgold.formats.onnx.graphs import all_nodes, names_read, opsets
-from opgold.golden.evaluators import Exact, Native, narrow
+from opgold.golden.evaluators import Exact, narrow
 from opgold.golden.old_opsets import modernise
 from opgold.golden.unknown import Undetermined, Unknown, spread, without_evaluating
 from opgold.worker.job import Tensors
@@ -30,12 +30,14 @@ class OutOfTime(BaseException):
 
 
 class Walk:
-    def __init__(self, model: onnx.ModelProto, evaluator: type[Native] = Exact, seconds: float = math.inf) -> None:
+    OVER_LIMIT = "the oracle needs more"  # how the cause of an `Unknown` begins if time or memory ran out
+
+    def __init__(self, model: onnx.ModelProto, seconds: float = math.inf) -> None:
         self.model = model
         if model.functions:
             with suppress(Exception):  # then each call is an operator that the oracle lacks
                 self.model = _inlined(model)
-        self._evaluator, self._opsets = evaluator, opsets(self.model)
+        self._opsets = opsets(self.model)
         self._seconds, self._deadline = seconds, time.monotonic() + seconds
 
     def outputs(self, inputs: Tensors) -> Tensors:
@@ -43,8 +45,8 @@ class Walk:
         values = self.values(inputs, keep_all=False)
         return {declared.name: _as_declared(values[declared.name], declared) for declared in self.model.graph.output}
 
-    def values(self, inputs: Tensors, *, keep_all: bool) -> Tensors:
-        graph = self.model.graph
+    def values(self, inputs: Tensors, *, keep_all: bool, graph: onnx.GraphProto | None = None) -> Tensors:
+        graph = graph or self.model.graph
         nodes = [(node, names_read(node)) for node in graph.node]
         readers = Counter(name for _, names in nodes for name in names)
         readers.update(output.name for output in graph.output)
@@ -64,9 +66,13 @@ class Walk:
     def compute(self, node: onnx.NodeProto, step: Step, read: Tensors) -> list[Any]:
         return step(read)
 
+    def bare(self, value: Any) -> Any:
+        """A value without whatever `compute` has wrapped it in."""
+        return value
+
     def _results(self, node: onnx.NodeProto, read: Tensors) -> list[Any]:
         try:
-            if (result := without_evaluating(node, [read.get(name) for name in node.input])) is None:
+            if (result := without_evaluating(node, [self.bare(read.get(name)) for name in node.input])) is None:
                 if time.monotonic() >= self._deadline:
                     raise OutOfTime
                 return self.compute(node, self._step(node), read)
@@ -79,7 +85,7 @@ class Walk:
 
     def _step(self, node: onnx.NodeProto) -> Step:
         graph = onnx.GraphProto(node=modernise(node, self._opsets[""]))
-        evaluator = self._evaluator(graph, opsets=self._opsets)
+        evaluator = Exact(graph, opsets=self._opsets)
 
         def step(read: Tensors) -> list[Any]:
             values: Any = evaluator.run([], read, intermediate=True)
@@ -93,9 +99,9 @@ class Walk:
         if isinstance(error, Undetermined):
             return error.unknown
         if isinstance(error, OutOfTime):
-            return Unknown(f"the oracle needs more than the {self._seconds:g} s that --timeout allows")
+            return Unknown(f"{self.OVER_LIMIT} than the {self._seconds:g} s that --timeout allows")
         if isinstance(error, MemoryError):
-            return Unknown(f"the oracle needs more memory for {_label(node)} than --max-memory-mb allows")
+            return Unknown(f"{self.OVER_LIMIT} memory for {_label(node)} than --max-memory-mb allows")
         for each in all_nodes(onnx.GraphProto(node=[node])):
             if not onnx.defs.has(each.op_type, "" if each.domain == "ai.onnx" else each.domain):
                 return Unknown(f"the oracle lacks the operator {f'{each.domain}.{each.op_type}'.lstrip('.')}")

@@ -17,7 +17,8 @@ SPEC = Spec(
     options=OPTIONS,
     pins=(("*", "<1.19", ("numpy<2",)), ("webgpu", ">=1.24.4", ("onnxruntime-ep-webgpu",))),
     annotate=annotate,
-    sums_in_float16=lambda variant, facts: variant == "coreml" or bool(facts.get("native_fp16")),
+    # WebGPU's shaders do (microsoft/onnxruntime#29130), and so do the native kernels of a core with fp16 arithmetic.
+    sums_in_float16=lambda variant, facts: variant in ("coreml", "webgpu") or bool(facts.get("native_fp16")),
     blas_threads=False,
     repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts, checks_placement=True),
     optimiser=OrtOptimiser(),

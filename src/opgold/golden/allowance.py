@@ -1,0 +1,71 @@
+"""How far each element of a tensor may be from its golden, and why."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opgold.golden.compare import Array, distance, finite
+from opgold.golden.tolerance import loses_values, says_nothing
+from opgold.suite.inputs import is_float
+
+Floats = NDArray[np.float64]
+
+_NEARLY_NOTHING = 1e-5  # on a scale of one: a Sigmoid that is held to this is known to be off, whatever its value
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """An element is right if it is off by at most `bound`, and lies in one of the `ranges`, if there are any."""
+
+    bound: Floats
+    reason: str
+    ranges: Floats | None = None  # [candidate, lowest or highest, *shape], where a decision leaves only some values
+
+    def refuses(self, actual: Array, golden: Array) -> NDArray[np.bool_]:
+        error = distance(actual, golden)
+        bad = error > self.bound
+        if self.ranges is not None:
+            got = finite(actual)
+            bad |= (error > 0) & ~((self.ranges[:, 0] <= got) & (got <= self.ranges[:, 1])).any(0)
+        return np.asarray(bad)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What the noisy oracle found for one tensor. `questions.py` makes it."""
+
+    exact: Array
+    ranges: Floats  # as an `Allowance` has them
+    decided: bool  # they come from a decision, not from a standard deviation
+    marks: list[str]
+    spoilt: NDArray[np.bool_] | None = None  # the elements that an overflow changes
+    node: str | None = None  # the first that overflows
+    overflow: str = ""  # the same, for people
+
+    def allowance(self, golden: Array, plain: Any, least: Any, reason: str) -> Allowance:
+        """The ranges, each wider by `plain`, and at least `least`. They move with a golden that is beyond them."""
+        want, exact = finite(golden), finite(self.exact)
+        ranges = np.where(np.isfinite(self.exact.astype(np.float64)), np.nan_to_num(self.ranges), 0.0)
+        ranges += np.stack([-plain, plain])
+        agrees = ((ranges[:, 0] <= want) & (want <= ranges[:, 1])).any(0)
+        ranges = np.where(agrees, ranges, ranges[:1] + (want - exact))
+        bound = np.asarray(np.maximum(np.abs(ranges - want).max((0, 1)), least))
+        if not self.decided:
+            return Allowance(bound, reason)
+        return Allowance(bound, reason, np.concatenate([ranges, [[want - least, want + least]]]))
+
+    def is_vacuous(self, actual: Array, golden: Array, allowance: Allowance) -> bool:
+        """Rule 5, for a result that needed this allowance."""
+        want, error, bound = finite(golden), distance(actual, golden), allowance.bound
+        if "TOSS_UP" in self.marks:
+            return True
+        if golden.dtype == bool:
+            return bool(np.mean(bound >= 1) > 1 / 2)
+        if len(self.ranges) > 1 or ("SQUASHED" in self.marks and bound.max() < _NEARLY_NOTHING):
+            return False
+        if says_nothing(want, bound, whole_numbers=not is_float(golden.dtype)):
+            return True
+        negligible = _NEARLY_NOTHING if "SQUASHED" in self.marks else 0.0
+        return not self.decided and loses_values(want, np.where(bound < negligible, 0.0, error))

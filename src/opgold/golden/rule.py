@@ -1,0 +1,167 @@
+"""The tolerance rule for one tensor: the plain bound first, and the oracle only where that is not enough."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opgold.golden.allowance import Allowance, Spread
+from opgold.golden.arithmetic import Outline
+from opgold.golden.compare import Array, describe, distance, finite, special_fault
+from opgold.golden.tolerance import (
+    Arithmetic,
+    explicit_bound,
+    is_explicit,
+    loses_values,
+    plain_bound,
+    unaided_bound,
+)
+from opgold.suite.case import Tolerance
+from opgold.suite.inputs import is_float
+from opgold.suite.mismatch import Cause, Kind, Mismatch
+
+_ROUNDED_STEP = 1.001  # a dequantised step is itself rounded
+
+
+class Finding(NamedTuple):
+    mismatch: Mismatch | None = None
+    unchecked: str | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    where: str  # in a sequence
+    golden: Array
+    given: bool  # the golden is a user's
+    tolerance: Tolerance
+    arithmetic: Arithmetic
+    outline: Outline
+    ask_spread: Callable[..., Spread | str | None]  # a string says which limit stopped the oracle
+
+    def of(self, actual: Array) -> Finding:
+        """`actual` has the golden's dtype and shape."""
+        golden = self.golden
+        if golden.dtype.kind in "OUS":
+            bad = np.asarray(actual != golden)
+            return self._wrong(Kind.VALUES, bad, describe(actual, golden, bad)) if bad.any() else Finding()
+        if special := special_fault(actual, golden):
+            return self._wrong(*special, describe(actual, golden, special[1], what="differ in being NaN or infinite"))
+        error = distance(actual, golden)
+        beyond = error > self._plain
+        found = self._beyond_plain(actual, error, int(beyond.sum())) if beyond.any() else Finding()
+        return found if found.mismatch else self._overflowed_alike(actual) or found
+
+    def overflow_warning(self) -> str | None:
+        """For a result that is right."""
+        if not (spread := self._foreseen_overflow()):
+            return None
+        if np.isinf(self.golden[spread.spoilt].astype(np.float64)).all():
+            return f"{self.name} holds infinities that come from an overflow: {spread.overflow}."
+        return f"It is right here, but will overflow on a device that computes no wider: {spread.overflow}."
+
+    @cached_property
+    def widest(self) -> Allowance:
+        if self._is_set:
+            return self._stepped
+        spread = self._spread(noisy=True)
+        if isinstance(spread, Spread):
+            return spread.allowance(self.golden, self._plain, self._stepped.bound, self._reason(spread))
+        precision = self.arithmetic.precision or self.outline.halves.get(self.name) or self._precision
+        reason = f"{precision} rounding may explain, going by the size of its neighbours for want of an oracle"
+        return Allowance(self._unaided + self._steps, reason) if is_float(self.golden.dtype) else self._stepped
+
+    def _beyond_plain(self, actual: Array, error: Array, count: int) -> Finding:
+        golden, what = self.golden, f"{self.name}: {self.where}{count} of {error.size}"
+        if not self._stepped.refuses(actual, golden).any():
+            forbid = "--steps 0 forbids that."
+            stepped = f"{what} pass only by the steps that quantised results are allowed. {forbid}"
+            return Finding(note=stepped if np.any(self._steps) else None)
+        allowance, spread = self.widest, None if self._is_set else self._spread(noisy=True)
+        off = f"{what} are off by up to {error.max():.3g}"
+        if isinstance(spread, str) and not loses_values(finite(golden), error):
+            return Finding(unchecked=f"{off}. Rounding may explain that, but {spread}.")
+        if (bad := allowance.refuses(actual, golden)).any():
+            return self._wrong(Kind.VALUES, bad, describe(actual, golden, bad, allowance.bound))
+        if isinstance(spread, str) or (spread and spread.is_vacuous(actual, golden, allowance)):
+            return Finding(unchecked=f"{off}, which {allowance.reason}. But so it would nearly any answer.")
+        return Finding(note=f"{off}, which {allowance.reason}.")
+
+    def _wrong(self, kind: Kind, bad: Array, text: str) -> Finding:
+        spread = self._spread(noisy=False) if is_float(self.golden.dtype) or not self._is_set else None
+        if isinstance(spread, Spread) and spread.spoilt is not None and spread.spoilt[bad].all():
+            text += f". The model's precision is the cause, not the runtime: {spread.overflow}"
+            return Finding(Mismatch(self.name, kind, self.where + text, Cause.OVERFLOW, spread.node))
+        return Finding(Mismatch(self.name, kind, self.where + text))
+
+    def _overflowed_alike(self, actual: Array) -> Finding | None:
+        """A user's outputs may have been stored from a run that overflowed too."""
+        if not self.given or not (spread := self._foreseen_overflow()):
+            return None
+        exact = spread.exact.astype(actual.dtype)
+        special = special_fault(actual, exact)
+        kind, bad = special or (Kind.VALUES, distance(actual, exact) > np.abs(finite(exact)) / 2)
+        bad = bad & spread.spoilt
+        return (
+            self._wrong(kind, bad, f"as in the stored outputs, {describe(actual, exact, bad)}") if bad.any() else None
+        )
+
+    def _foreseen_overflow(self) -> Spread | None:
+        """It costs a run of the oracle, so it is looked for only in float16, or where the golden shows signs of one."""
+        in_half = "float16" in (self.arithmetic.precision, self.outline.halves.get(self.name))
+        signs = is_float(self.golden.dtype) and not np.isfinite(self.golden).all()
+        spread = self._spread(noisy=False) if (in_half or signs) and not is_explicit(self.tolerance) else None
+        return spread if isinstance(spread, Spread) and spread.spoilt is not None else None
+
+    def _spread(self, *, noisy: bool) -> Spread | str | None:
+        spread = self.ask_spread(noisy=noisy)
+        return None if isinstance(spread, Spread) and spread.exact.shape != self.golden.shape else spread
+
+    def _reason(self, spread: Spread) -> str:
+        if "QUANTISED" in spread.marks:
+            return "quantisation steps inside the model explain"
+        if "CLOSE_CALL" in spread.marks:
+            return "close calls inside the model explain"
+        precision = self.arithmetic.precision or self.outline.halves.get(self.name)
+        if precision == "float16" and self.arithmetic.sums_in_float16:
+            return "rounding explains on a target that sums in float16"
+        return f"{precision or ''} rounding inside the model explains".lstrip()
+
+    @property
+    def _precision(self) -> str:
+        return self.arithmetic.type_of(self.golden.dtype) if is_float(self.golden.dtype) else ""
+
+    @property
+    def _is_set(self) -> bool:
+        """Whether the user has set this tensor's bound, so that the oracle adds nothing."""
+        return is_explicit(self.tolerance) or (self.tolerance.steps is not None and self.name in self.outline.steps)
+
+    @property
+    def _unaided(self) -> Any:
+        narrower = self.arithmetic.precision or self.outline.halves.get(self.name)
+        return unaided_bound(
+            finite(self.golden), narrower if narrower and self.golden.itemsize > 2 else self._precision
+        )
+
+    @cached_property
+    def _plain(self) -> Any:
+        if is_explicit(self.tolerance) and is_float(self.golden.dtype):
+            return explicit_bound(finite(self.golden), self.tolerance)
+        return plain_bound(finite(self.golden), self._precision)
+
+    @cached_property
+    def _steps(self) -> Any:
+        """The case's `steps`, or one, for a quantised result of arithmetic. Nothing for any other output."""
+        count, step = self.tolerance.steps, self.outline.steps.get(self.name, 0.0)
+        if step is None:  # its elements have different scales
+            spread = self._spread(noisy=False) if self._is_set and count != 0 else None
+            step = np.abs(spread.ranges[0] - finite(spread.exact)).max(0) if isinstance(spread, Spread) else 0.0
+        return step * (1 if count is None else count) * (_ROUNDED_STEP if is_float(self.golden.dtype) else 1)
+
+    @cached_property
+    def _stepped(self) -> Allowance:
+        reason = "the tolerance that was set allows" if self._is_set else "one step explains"
+        return Allowance(np.asarray(self._plain + self._steps), reason)

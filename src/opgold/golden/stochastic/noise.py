@@ -1,0 +1,189 @@
+"""How large each operator's own rounding is, and seeded noise of that size."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, helper
+
+from opgold.formats.onnx.graphs import attribute
+from opgold.golden.evaluators import declared_float
+from opgold.golden.stochastic import kinds
+from opgold.golden.stochastic.sampled import real
+from opgold.golden.tolerance import PRECISIONS, Arithmetic, Precision
+
+_SINGLE, _HALF = PRECISIONS["float32"], PRECISIONS["float16"]
+_LIBRARY = 4  # roundings: a library's Exp or Pow is right to about two units in the last place
+_DRIFT = 1 / 16  # of a rounding for each term: equal terms round the same way each time, so their errors do not cancel
+# Never near zero, so that a single source of noise shows its size in every sample.
+_DRAWS = np.concatenate([np.linspace(-1, -0.5, 128), np.linspace(0.5, 1, 128)])
+
+
+def noise(keys: Any, seed: int) -> Iterator[Any]:
+    """A draw of size about one for each sample. Equal keys get equal noise, as equal values round alike."""
+    mixed = np.asarray(keys, np.float32).ravel().view(np.uint32) + np.uint64(seed << 32)
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        mixed *= np.uint64(multiplier)
+        mixed ^= mixed >> np.uint64(32)
+    return (_DRAWS.take(each).reshape(np.shape(keys)) for each in mixed.view(np.uint8).reshape(-1, 8).T)
+
+
+def rounding(value: Any, precision: Precision) -> Any:
+    """What storing it costs. Nothing where it fits exactly, or a mask's (1 - 1) × -3e38 would drown everything."""
+    size = np.where(_is_exact(value, precision), 0.0, np.abs(value))
+    return np.maximum(precision.roundoff * size, np.minimum(size, precision.smallest))
+
+
+def _is_exact(value: Any, precision: Precision) -> Any:
+    # The oracle's own float64 always fits float64, so there only the values that float32 holds count.
+    return (value.astype(np.float32 if precision.dtype == np.float64 else precision.dtype) == value) | np.isnan(value)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One node as a target computes it."""
+
+    node: NodeProto
+    arithmetic: Arithmetic
+    own: Precision  # of its result
+
+    @classmethod
+    def of(cls, node: NodeProto, arithmetic: Arithmetic, result: Any) -> "Kernel | None":
+        """None unless the result is a tensor of floats that round."""
+        declared = declared_float(result) if isinstance(result, np.ndarray | np.generic) else None
+        return None if declared is None else cls(node, arithmetic, PRECISIONS[arithmetic.type_of(declared)])
+
+    @property
+    def inner(self) -> Precision:
+        """What it sums and approximates in."""
+        if self.own is _HALF and self.arithmetic.sums_in_float16:
+            return _HALF
+        return self.own if self.own.roundoff < _SINGLE.roundoff and self._stash is not _SINGLE else _SINGLE
+
+    @property
+    def squares_in(self) -> Precision:
+        return self._stash if self._stash and not self.arithmetic.precision else self.own
+
+    @property
+    def _stash(self) -> Precision | None:
+        if self.node.op_type not in kinds.STASHING:
+            return None
+        return PRECISIONS.get(helper.tensor_dtype_to_np_dtype(attribute(self.node, "stash_type", 1)).name)
+
+    def of_input(self, index: int, value: Any) -> Any:
+        """An operator of many steps is taken to be exact for inputs that are slightly off (backward error)."""
+        kind, size = self.node.op_type, _finite(np.abs(value))
+        if kind not in kinds.NORMALISING:
+            size = size + (kind == "GridSample" and index == 1)  # its coordinates count from -1
+            return max(self.own.roundoff, _LIBRARY * min(self.inner.roundoff, _SINGLE.roundoff)) * size
+        roundoff = max(self.own.roundoff, self.inner.roundoff)
+        if index or not value.size:
+            return roundoff * size
+        first = attribute(self.node, "axis", -1) % value.ndim if kind in kinds.ALONG_AXIS else min(2, value.ndim - 1)
+        axes = tuple(range(first, value.ndim))
+        summed = self.inner.roundoff * math.sqrt(math.prod(value.shape[first:])) / 2
+        if kind not in kinds.CENTRING:
+            return (roundoff + summed) * size
+        mean = np.abs(value.mean(axes, keepdims=True))
+        inside = size.mean(axes, keepdims=True)
+        if kind in ("GroupNormalization", "MeanVarianceNormalization"):  # ONNX defines them by E[x²] - E[x]²
+            inside = inside + _LIBRARY * mean**2 / np.maximum(value.std(axes, keepdims=True), mean * roundoff + 1e-300)
+        return (roundoff + summed) * (size + mean) + self.inner.roundoff * inside
+
+    def of_result(self, y: Any, inputs: list[Any], on_magnitudes: Callable[[], Any]) -> Any:
+        """`on_magnitudes` evaluates the node on the absolute values of its inputs."""
+        kind, own, inner = self.node.op_type, self.own.roundoff, self.inner.roundoff
+        stored = rounding(y, self.own)
+        if kind in kinds.ROUNDED_ONCE or not y.size:
+            return stored
+        size, x = np.abs(y), real(inputs[0]) if inputs and inputs[0].dtype.kind not in "OU" else y
+        if kind in kinds.SUMS:
+            more = self._of_sum(
+                size, [real(each) for each in inputs if each is not None], np.maximum(np.abs(on_magnitudes()), size)
+            )
+        elif kind in ("DFT", "STFT"):
+            more = own * _of_transform(self.node, y, inputs)
+        elif kind in ("Resize", "Upsample"):  # the coordinates are rounded, and they grow with the image
+            steepest = np.abs(x).max(tuple(range(x.ndim))[-2:], keepdims=True) if x.shape[:-2] == y.shape[:-2] else size
+            more = own * np.abs(on_magnitudes()) + min(own, _SINGLE.roundoff) * max(x.shape) * steepest
+        else:
+            more = min(inner, _SINGLE.roundoff) * _LIBRARY * size + self._of_function(x, size)
+            if kind in kinds.ELEMENTWISE:  # a function that has saturated is exact
+                more = np.where((y == np.rint(y)) & (stored == 0), 0.0, more)
+        return _finite(stored + more)
+
+    def _of_function(self, x: Any, size: Any) -> Any:
+        kind, own, inner = self.node.op_type, self.own.roundoff, self.inner.roundoff
+        if kind in kinds.APPROXIMATED | kinds.RECURRENT:
+            return inner
+        if kind in kinds.OFFSET:
+            return own
+        if kind in kinds.GATED:
+            return own * np.abs(x)
+        if kind in ("Exp", "Pow"):  # a rounded exponent
+            return inner * size * np.abs(np.log(size + (size == 0)))
+        if kind in ("Softmax", "LogSoftmax", "ReduceLogSumExp", "ReduceLogSum"):
+            terms = x.size / size.size if kind.startswith("Reduce") else x.shape[attribute(self.node, "axis", -1)]
+            summed = own + inner * math.sqrt(terms) / 2
+            return size * (summed + own * np.abs(np.log(size + (size == 0)))) if kind == "Softmax" else summed
+        return inner * size.max() if kind.startswith("TreeEnsemble") else 0.0
+
+    def _of_sum(self, size: Any, inputs: list[Any], magnitudes: Any) -> Any:
+        """Each addition rounds a partial sum, and those errors add up as a random walk."""
+        kind, terms = self.node.op_type, max(_terms(self.node, inputs, size), 1.0)
+        factors = inputs[: 2 if kind in kinds.PRODUCTS else 1]
+        growth = math.sqrt(terms) / 2 + _DRIFT * terms * min(map(_share_repeated, factors))
+        error = self.inner.roundoff * (magnitudes / 2 + growth * size)
+        if kind in kinds.PRODUCTS:  # a fusion may round the weights anew, and a kernel each product
+            error = error + self.own.roundoff * magnitudes / math.sqrt(terms)
+        if kind in kinds.COUNTING and all((each == np.rint(each)).all() for each in factors):
+            return np.where((magnitudes * self.inner.roundoff <= 1) & _is_exact(size, self.own), 0.0, error)
+        return error
+
+
+def _terms(node: NodeProto, inputs: list[Any], y: Any) -> float:
+    """How many terms each result sums."""
+    x, kind = inputs[0], node.op_type
+    if kind in ("Conv", "DeformConv", "ConvTranspose"):
+        return float(inputs[1].size / y.shape[1])
+    if kind in ("MatMul", "Gemm"):
+        return float(x.shape[0 if attribute(node, "transA", 0) else -1])
+    if kind == "Einsum":
+        equation = attribute(node, "equation").decode().replace(" ", "")
+        operands, _, kept = equation.partition("->")
+        lengths = {}
+        for letters, each in zip(operands.split(","), inputs, strict=True):
+            before, _, after = letters.partition("...")
+            lengths |= dict(zip(before, each.shape, strict=False)) | dict(
+                zip(after[::-1], each.shape[::-1], strict=False)
+            )
+        return float(math.prod(length for letter, length in lengths.items() if letter not in kept))
+    if kind == "CumSum":
+        return float(x.shape[int(inputs[1].item())])
+    if kind in ("Sum", "Mean"):
+        return len(inputs)
+    return float(math.prod(attribute(node, "kernel_shape") or [x.size / y.size]))
+
+
+def _finite(size: Any) -> Any:
+    return size if np.isfinite(size.sum()) else np.nan_to_num(size, posinf=0.0)
+
+
+def _share_repeated(array: Any) -> float:
+    flat = array.ravel()[: 1 << 16]
+    return float(((flat[1:] == flat[:-1]) & (flat[1:] != 0)).sum() / max(flat.size, 1))
+
+
+def _of_transform(node: NodeProto, y: Any, inputs: list[Any]) -> Any:
+    """In roundings. Every term reaches every result, so the error is a share of the whole spectrum."""
+    x, *rest = [*inputs, None, None, None]
+    if node.op_type == "STFT":
+        axis, length = -2, len(rest[1]) if rest[1] is not None else int(rest[2].item())
+    else:
+        axis = attribute(node, "axis", -2) if rest[1] is None else int(rest[1].item())
+        length = x.shape[axis] if rest[0] is None else int(rest[0].item())
+    # A length that is no power of two goes through Bluestein's chirp, whose angles grow with it before they are rounded.
+    growth = 2 * math.pi * length if length.bit_count() > 1 else _LIBRARY * length.bit_length()
+    return growth * np.sqrt(np.mean(np.square(y), (axis, -1), keepdims=True))
