@@ -13,9 +13,9 @@ from opgold import Onnx, integers, uniform
 from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.operators import OVERRIDES
 from opgold.golden.oracle import evaluate
+from opgold.golden.reference import Arithmetic
 from opgold.suite.inputs import materialise
 from support.rule import without_oracle
-from opgold.golden.reference import Arithmetic
 
 f32 = np.float32
 

@@ -47,7 +47,7 @@ def test_a_healthy_run_is_right_and_a_gain_is_not(text, x, constants):
     judged = Judged(text, {"x": x}, opset=20, **constants)
     y = judged.on_onnxruntime()["y"]
     assert judged.verdict(y=y) == "ok"
-    assert judged.verdict(y=y * 0.97 - 2e-6) == "wrong"
+    assert judged.verdict(y=y * 0.97 - 4e-6 * (y.dtype != np.uint8)) == "wrong"
 
 
 def test_float64_is_held_to_the_type_that_a_normalisation_sums_in():
@@ -80,7 +80,7 @@ def test_a_cancellation_is_allowed_a_few_roundings_of_what_cancelled(dtype, roun
 @pytest.mark.parametrize(
     ("text", "x", "least", "most"),
     [
-        ("s = Sigmoid(x) y = Neg(s)", real(99, low=-15, high=-14), 1.5e-7, 5e-7),
+        ("s = Sigmoid(x) y = Neg(s)", real(99, low=-15, high=-14), 3e-7, 1e-6),
         ("e = Exp(x) y = Sub(e, k)", real(99, low=1e-4, high=2e-4), 5e-7, 3e-6),
         ("y = ReduceSum(x)", np.full(10**5, 1e-5, f32), 5e-4, 5e-3),
         ("y = ReduceSum(x)", real(10**5, low=0, high=2e-5), 3e-5, 1.5e-4),
@@ -160,7 +160,7 @@ BODY = "p = Mul(x, x) q = Sub(p, x)"
             else_branch = b () => (float16[40] n) {{ n = Neg(x) }}> }}""",
         f"""l = Loop(one, yes) <body = b (int64 i, bool c) => (bool d, float16[40] q) {{ d = Identity(c) {BODY} }}>
             y = Squeeze(l) }}""",
-        """y = Scan(x) <num_scan_inputs = 1, scan_input_directions = [1], scan_output_directions = [1],
+        """y = Scan(x) <num_scan_inputs = 1,
             body = b (float16 e) => (float16 q) { p = Mul(e, e) q = Sub(p, e) }> }""",
         """s = SequenceConstruct(x) m = SequenceMap(s) <body = b (float16[40] e) => (float16[40] q)
             { p = Mul(e, e) q = Sub(p, e) }> y = ConcatFromSequence<axis = 0>(m) }""",

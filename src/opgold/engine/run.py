@@ -13,7 +13,7 @@ from opgold.sources.tests import Test, TestData
 from opgold.suite.case import Refusal
 from opgold.suite.outcomes import Observation, Outcome
 from opgold.suite.placement import Placement
-from opgold.suite.target import Setting, Target, applies
+from opgold.suite.target import Runtime, Setting, Target, applies
 from opgold.worker.job import Job, Report, Tensors
 
 _NOT_BEGUN = Observation(Outcome.ERROR, "load")
@@ -101,7 +101,11 @@ class Run:
     def arithmetic(self) -> Arithmetic:
         precision = (self.report and self.report.precision) or self.conversion.precision
         runtime = self.target.runtime
-        return Arithmetic(precision, runtime.spec.sums_in_float16(runtime.variant, self.setting.facts))
+        if runtime.spec.runs_on:
+            runtime = Runtime.parse(runtime.spec.runs_on)
+        # A contested case is there to show what ONNX leaves open, so it gets no allowance for that.
+        narrow = runtime.spec.sums_in_float16(runtime.variant, self.setting.facts) and not self.test.case.contested
+        return Arithmetic(precision, narrow)
 
     def ended_by(self, error: Exception, stage: str) -> "Run":
         """Whatever goes wrong on the host is the harness's own failure, never the runtime's."""

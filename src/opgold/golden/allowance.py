@@ -40,7 +40,7 @@ class Spread:
     ranges: Floats  # as an `Allowance` has them
     decided: bool  # they come from a decision, not from a standard deviation
     marks: list[str]
-    spoilt: NDArray[np.bool_] | None = None  # the elements that an overflow changes
+    spoilt: Any = None  # which elements an overflow changes, if it changes any
     node: str | None = None  # the first that overflows
     overflow: str = ""  # the same, for people
 

@@ -19,7 +19,7 @@ SELECTING = {
 REQUANTISING = {"QLinearConv", "QLinearMatMul"}
 QUANTISING = {"QuantizeLinear", "DynamicQuantizeLinear"}
 
-_HALVES = {onnx.TensorProto.BFLOAT16: "bfloat16", onnx.TensorProto.FLOAT16: "float16"}
+_HALVES: dict[int, str] = {onnx.TensorProto.BFLOAT16: "bfloat16", onnx.TensorProto.FLOAT16: "float16"}
 
 
 SHAPED_BY_DATA = {"NonZero", "NonMaxSuppression", "Compress", "Unique"}

@@ -79,12 +79,14 @@ class Exact(ReferenceEvaluator):
     It evaluates subgraphs and functions with its own class, so they get the same operators and precision.
     """
 
+    strict = True
+
     def __init__(self, proto: Any, **keywords: Any) -> None:
         super().__init__(proto, **{**keywords, "new_ops": list(OVERRIDES)})
         for node in self.rt_nodes_:
             if node.op_type not in _CONTROL_FLOW:
                 run = self.at_precision(node.op_type, node.run)
-                node.run = _only_on_known(node.onnx_node, self.opsets.get("", 0), run)
+                node.run = _only_on_known(node.onnx_node, self.opsets.get("", 0), run) if self.strict else run
 
     @staticmethod
     def at_precision(operator: str, run: Run) -> Run:
@@ -103,6 +105,12 @@ class Exact(ReferenceEvaluator):
             return tuple(_each(remember, output) for output in outputs)
 
         return run_wide
+
+
+class Lenient(Exact):
+    """Gives some result even where ONNX leaves it open, since noise may push a value there."""
+
+    strict = False
 
 
 def _without_overflow(source: Any, cast: Any) -> Any:

@@ -10,11 +10,11 @@ from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.allowance import Spread
 from opgold.golden.compare import tensors_in
 from opgold.golden.evaluators import narrow
+from opgold.golden.oracle import OracleFailed, trace
 from opgold.golden.stochastic.carrying import is_numeric
 from opgold.golden.stochastic.sampled import Sampled, real
 from opgold.golden.stochastic.walk import NoisyWalk
 from opgold.golden.tolerance import Arithmetic
-from opgold.golden.oracle import OracleFailed, trace
 from opgold.golden.unknown import Unknown
 from opgold.golden.walk import Walk
 from opgold.worker.job import Artifact, Tensors

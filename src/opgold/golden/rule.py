@@ -104,7 +104,7 @@ class Check:
         exact = spread.exact.astype(actual.dtype)
         special = special_fault(actual, exact)
         kind, bad = special or (Kind.VALUES, distance(actual, exact) > np.abs(finite(exact)) / 2)
-        bad = bad & spread.spoilt
+        bad = np.where(spread.spoilt, bad, False)
         return (
             self._wrong(kind, bad, f"as in the stored outputs, {describe(actual, exact, bad)}") if bad.any() else None
         )

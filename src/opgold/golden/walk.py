@@ -83,9 +83,9 @@ class Walk:
             result = spread(node, [result, *(value for value in read.values() if isinstance(value, Unknown))])
         return [result] * len(node.output)
 
-    def _step(self, node: onnx.NodeProto) -> Step:
+    def _step(self, node: onnx.NodeProto, kind: type[Exact] = Exact) -> Step:
         graph = onnx.GraphProto(node=modernise(node, self._opsets[""]))
-        evaluator = Exact(graph, opsets=self._opsets)
+        evaluator = kind(graph, opsets=self._opsets)
 
         def step(read: Tensors) -> list[Any]:
             values: Any = evaluator.run([], read, intermediate=True)

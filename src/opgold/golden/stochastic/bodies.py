@@ -1,6 +1,6 @@
 """If, Loop, Scan and SequenceMap on sampled values, so that the nodes of their bodies round as any others do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +33,8 @@ def _one_of(result: Sampled, other: Sampled, tipped: list[bool]) -> Sampled:
 
 
 def _loop(node: NodeProto, inputs: list[Any], run: Body) -> list[Sampled] | None:
-    trips, going, *state = [*inputs, None][: max(len(inputs), 2)]
+    trips, going = [*inputs, None][:2]
+    state: list[Sampled] = inputs[2:]
     going, marks = going or Sampled(np.array(True)), Mark.NONE
     rows: list[list[Sampled]] = []
     while going.exact.item() and (trips is None or len(rows) < trips.exact.item()):
@@ -41,28 +42,19 @@ def _loop(node: NodeProto, inputs: list[Any], run: Body) -> list[Sampled] | None
         state = results[: len(state)]
         rows.append(results[len(state) :])
         marks |= Mark.RESHAPED if any(_tipped(going)) else Mark.NONE
-    results = [*state, *(_stacked(list(column), 0) for column in zip(*rows, strict=True))]
+    results = [*state, *map(_stacked, zip(*rows, strict=True))]
     return [replace(each, marks=each.marks | marks) for each in results] if rows else None
 
 
 def _scan(node: NodeProto, inputs: list[Any], run: Body) -> list[Sampled] | None:
+    """The oracle scans only forwards, along the first axis."""
     kept = len(inputs) - attribute(node, "num_scan_inputs")
     state, rows = inputs[:kept], []
-
-    def settings(side: str, count: int) -> Any:
-        lists = (attribute(node, f"scan_{side}_{what}") or [0] * count for what in ("axes", "directions"))
-        return zip(*lists, strict=True)
-
-    scanned = list(zip(inputs[kept:], settings("input", len(inputs) - kept), strict=True))
-    for trip in range(inputs[kept].exact.shape[scanned[0][1][0]]):
-        items = [_item(value, ~trip if backwards else trip, axis) for value, (axis, backwards) in scanned]
-        results = run(attribute(node, "body"), [*state, *items])
+    for trip in range(len(inputs[kept].exact)):
+        results = run(attribute(node, "body"), [*state, *(_item(each, trip) for each in inputs[kept:])])
         state = results[:kept]
         rows.append(results[kept:])
-    if not rows:
-        return None
-    columns = zip(zip(*rows, strict=True), settings("output", len(rows[0])), strict=True)
-    return [*state, *(_stacked(list(column[:: -1 if backwards else 1]), axis) for column, (axis, backwards) in columns)]
+    return [*state, *map(_stacked, zip(*rows, strict=True))] if rows else None
 
 
 def _sequence_map(node: NodeProto, inputs: list[Any], run: Body) -> list[Sampled] | None:
@@ -77,19 +69,19 @@ def _tipped(condition: Sampled) -> list[bool]:
     return [bool(condition.sample(index).item() != condition.exact.item()) for index in range(SAMPLES)]
 
 
-def _item(value: Sampled, index: int, axis: int = 0) -> Sampled:
-    return _moved(lambda x: x[index] if isinstance(x, list) else np.moveaxis(x, axis, 0)[index, ...], [value])
+def _item(value: Sampled, index: int) -> Sampled:
+    return _moved(lambda x: x[index] if isinstance(x, list) else x[index, ...], [value])
 
 
-def _stacked(values: list[Sampled], axis: int) -> Sampled:
-    return _moved(lambda *items: like(items[0], np.stack(items, axis)), values)
+def _stacked(values: Sequence[Sampled]) -> Sampled:
+    return _moved(lambda *items: like(items[0], np.stack(items)), list(values))
 
 
 def _moved(function: Callable[..., Any], inputs: list[Sampled]) -> Sampled:
     def operation(values: list[Any]) -> list[Any]:
         return [function(*values)]
 
-    return with_ranges(carried(operation, inputs), operation, inputs)[0]
+    return with_ranges(carried(operation, inputs, operation([each.exact for each in inputs])), operation, inputs)[0]
 
 
 # Each gives None if its body never ran.

@@ -19,8 +19,10 @@ _MOST_CORNERS = 3  # uncertain inputs. An operator with more, such as Concat, ri
 _MISFITS = (ValueError, IndexError, RuntimeError, TypeError, AssertionError)
 
 
-def carried(operation: Operation, inputs: list[Sampled], *, shaped_by_data: bool = False) -> list[Sampled]:
-    exact = operation([each.exact for each in inputs])
+def carried(
+    operation: Operation, inputs: list[Sampled], exact: list[Any], *, shaped_by_data: bool = False
+) -> list[Sampled]:
+    """`exact` is what the operation gives for the exact inputs."""
     marks = reduce(or_, (each.marks for each in inputs), Mark.NONE)
 
     def rerun(values: list[Any]) -> list[Any]:

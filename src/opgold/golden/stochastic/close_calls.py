@@ -35,6 +35,8 @@ def rounded(result: Sampled, x: Sampled, function: Function, seed: int) -> Sampl
     if not (x.samples or x.ranges):
         return result
     centre, ends = real(x.exact), x.hull()
+    if result.exact.dtype.kind in "iu":  # beyond its limits a Cast would wrap round
+        ends = tuple(np.clip(ends, np.iinfo(result.exact.dtype).min, np.iinfo(result.exact.dtype).max))
     low, high = (function(like(x.exact, end)) for end in ends)
     if result.exact.dtype == bool:  # a Cast, which is false only at zero
         low = high = np.where((ends[0] <= 0) & (ends[1] >= 0) & (ends[0] < ends[1]), ~result.exact, result.exact)

@@ -23,6 +23,7 @@ APPROXIMATED = {
 }
 # These pass through a value near one, as in exp(x) - 1.
 OFFSET = {"Elu", "Celu", "Selu", "Softplus", "HardSigmoid"}
+EXPONENTIAL = {"Exp", "Pow", "Sinh", "Cosh"}  # their exponent is rounded on its way
 RECURRENT = {"LSTM", "GRU", "RNN"}
 GATED = {"Gelu", "Mish", "Swish", "HardSwish"}  # x times such a function
 ELEMENTWISE = {
@@ -48,9 +49,10 @@ ROUNDING = {"Floor", "Ceil", "Round", "Sign"}
 COMPARING = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
 RANKING = {"ArgMax", "ArgMin", "TopK"}
 
+OF_FEW_STEPS = {"BatchNormalization", "HardSigmoid", "HardSwish"}
 # Their rounding is known from their result, so their inputs get no noise.
 OF_ONE_STEP = {
-    *(MOVING | ELEMENTWISE | SUMS),
+    *(MOVING | ELEMENTWISE | SUMS) - OF_FEW_STEPS,
     *("Softmax", "LogSoftmax", "ReduceLogSum", "ReduceLogSumExp", "DFT", "STFT", "Resize", "Upsample", "Range"),
     *("TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor", "Binarizer", "LabelEncoder", "Imputer"),
 }

@@ -16,6 +16,7 @@ from opgold.golden.tolerance import PRECISIONS, Arithmetic, Precision
 
 _SINGLE, _HALF = PRECISIONS["float32"], PRECISIONS["float16"]
 _LIBRARY = 4  # roundings: a library's Exp or Pow is right to about two units in the last place
+_APPROXIMATION, _COARSE_ERF = 2, 4  # roundings of one. On WebGPU and on ARM, Erf is off by up to ten.
 _DRIFT = 1 / 16  # of a rounding for each term: equal terms round the same way each time, so their errors do not cancel
 # Never near zero, so that a single source of noise shows its size in every sample.
 _DRAWS = np.concatenate([np.linspace(-1, -0.5, 128), np.linspace(0.5, 1, 128)])
@@ -77,7 +78,7 @@ class Kernel:
         kind, size = self.node.op_type, _finite(np.abs(value))
         if kind not in kinds.NORMALISING:
             size = size + (kind == "GridSample" and index == 1)  # its coordinates count from -1
-            return max(self.own.roundoff, _LIBRARY * min(self.inner.roundoff, _SINGLE.roundoff)) * size
+            return max(self.own.roundoff, 0 if kind in kinds.OF_FEW_STEPS else _LIBRARY * self.inner.roundoff) * size
         roundoff = max(self.own.roundoff, self.inner.roundoff)
         if index or not value.size:
             return roundoff * size
@@ -96,7 +97,7 @@ class Kernel:
         """`on_magnitudes` evaluates the node on the absolute values of its inputs."""
         kind, own, inner = self.node.op_type, self.own.roundoff, self.inner.roundoff
         stored = rounding(y, self.own)
-        if kind in kinds.ROUNDED_ONCE or not y.size:
+        if kind in kinds.ROUNDED_ONCE or not y.size or not all(np.size(each) for each in inputs[:1]):
             return stored
         size, x = np.abs(y), real(inputs[0]) if inputs and inputs[0].dtype.kind not in "OU" else y
         if kind in kinds.SUMS:
@@ -116,19 +117,18 @@ class Kernel:
 
     def _of_function(self, x: Any, size: Any) -> Any:
         kind, own, inner = self.node.op_type, self.own.roundoff, self.inner.roundoff
+        exponent = inner * size * np.abs(np.log(size + (size == 0))) if kind in kinds.EXPONENTIAL else 0.0
         if kind in kinds.APPROXIMATED | kinds.RECURRENT:
-            return inner
+            return (_COARSE_ERF if kind == "Erf" else _APPROXIMATION) * inner + exponent
         if kind in kinds.OFFSET:
             return own
         if kind in kinds.GATED:
             return own * np.abs(x)
-        if kind in ("Exp", "Pow"):  # a rounded exponent
-            return inner * size * np.abs(np.log(size + (size == 0)))
         if kind in ("Softmax", "LogSoftmax", "ReduceLogSumExp", "ReduceLogSum"):
             terms = x.size / size.size if kind.startswith("Reduce") else x.shape[attribute(self.node, "axis", -1)]
             summed = own + inner * math.sqrt(terms) / 2
             return size * (summed + own * np.abs(np.log(size + (size == 0)))) if kind == "Softmax" else summed
-        return inner * size.max() if kind.startswith("TreeEnsemble") else 0.0
+        return inner * size.max() if kind.startswith("TreeEnsemble") else exponent
 
     def _of_sum(self, size: Any, inputs: list[Any], magnitudes: Any) -> Any:
         """Each addition rounds a partial sum, and those errors add up as a random walk."""
@@ -153,7 +153,7 @@ def _terms(node: NodeProto, inputs: list[Any], y: Any) -> float:
     if kind == "Einsum":
         equation = attribute(node, "equation").decode().replace(" ", "")
         operands, _, kept = equation.partition("->")
-        lengths = {}
+        lengths: dict[str, int] = {}
         for letters, each in zip(operands.split(","), inputs, strict=True):
             before, _, after = letters.partition("...")
             lengths |= dict(zip(before, each.shape, strict=False)) | dict(
@@ -178,12 +178,13 @@ def _share_repeated(array: Any) -> float:
 
 def _of_transform(node: NodeProto, y: Any, inputs: list[Any]) -> Any:
     """In roundings. Every term reaches every result, so the error is a share of the whole spectrum."""
-    x, *rest = [*inputs, None, None, None]
+    x = inputs[0]
+    rest: list[Any] = [*inputs[1:], None, None, None]
     if node.op_type == "STFT":
         axis, length = -2, len(rest[1]) if rest[1] is not None else int(rest[2].item())
     else:
         axis = attribute(node, "axis", -2) if rest[1] is None else int(rest[1].item())
         length = x.shape[axis] if rest[0] is None else int(rest[0].item())
-    # A length that is no power of two goes through Bluestein's chirp, whose angles grow with it before they are rounded.
+    # A length that is no power of two goes through Bluestein's chirp, whose rounded angles grow with it.
     growth = 2 * math.pi * length if length.bit_count() > 1 else _LIBRARY * length.bit_length()
     return growth * np.sqrt(np.mean(np.square(y), (axis, -1), keepdims=True))

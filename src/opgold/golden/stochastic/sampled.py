@@ -108,7 +108,7 @@ def spread(exact: Any, samples: tuple[Any, ...]) -> Any:
 def _moderated(variance: Any, factors: list[Any]) -> tuple[Any, float]:
     """Each variance, raised towards what its magnitude and its place on each axis predict, and its degrees of freedom.
 
-    Alone, six samples would need a factor of 60 over a million elements. This is the moderated t of Smyth (2004): the better the
+    Alone, six samples would need a factor of 60 over a million elements. This is a moderated t: the better the
     prediction fits, the more an element borrows from the others. None is lowered, so an outlier keeps its own.
     """
     logs = np.log(variance)

@@ -1,6 +1,7 @@
 """Evaluates a model on exact values and on all noisy samples in step, so that each node knows its inputs' spread."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from onnx import GraphProto, NodeProto
 
 from opgold.formats.onnx.graphs import attribute, names_read
 from opgold.golden.arithmetic import QUANTISING, REQUANTISING, SHAPED_BY_DATA
-from opgold.golden.evaluators import declared_float
+from opgold.golden.evaluators import Lenient, declared_float
 from opgold.golden.stochastic import close_calls, kinds, quantising
 from opgold.golden.stochastic.bodies import CONTROL_FLOW
 from opgold.golden.stochastic.carrying import Operation, carried, is_numeric, with_ranges
@@ -53,21 +54,24 @@ class NoisyWalk(Walk):
         self._count += 1
         read = {name: _sampled(value) for name, value in read.items()}
         if node.op_type in CONTROL_FLOW:
-            inputs = [read.get(name) for name in node.input]
-            results = CONTROL_FLOW[node.op_type](node, inputs, lambda body, given: self._body(body, given, read))
-            return results or step({name: self.bare(value) for name, value in read.items()})
+            operands = [read.get(name) for name in node.input]
+            found = CONTROL_FLOW[node.op_type](node, operands, lambda body, given: self._body(body, given, read))
+            return found or step({name: self.bare(value) for name, value in read.items()})
         if node.op_type in REQUANTISING:
             nodes = quantising.spelt_out(node, [self.bare(read.get(name)) for name in node.input])
             return self._body(GraphProto(node=nodes, output=[{"name": node.output[0]}]), [], read, tail_only=True)
 
-        def operation(values: list[Any]) -> list[Any]:
-            return step(dict(zip(read, values, strict=True)))
-
         if node.op_type in kinds.MEASURING:
-            (result,) = operation([each.exact for each in read.values()])
-            return [Sampled(result, marks=next(iter(read.values())).marks & Mark.RESHAPED)]
+            (result,) = step({name: value.exact for name, value in read.items()})
+            return [Sampled(result, marks=next(iter(read.values()), Sampled(None)).marks & Mark.RESHAPED)]
         inputs = [self._as_read(node, name, index, read) for index, name in enumerate(read)]
-        results = carried(operation, inputs, shaped_by_data=node.op_type in SHAPED_BY_DATA)
+        exact = step({name: value.exact for name, value in zip(read, inputs, strict=True)})
+        lenient = cache(lambda: self._step(node, Lenient))
+
+        def operation(values: list[Any]) -> list[Any]:
+            return lenient()(dict(zip(read, values, strict=True)))
+
+        results = carried(operation, inputs, exact, shaped_by_data=node.op_type in SHAPED_BY_DATA)
         if self._decides(node, inputs, results[0]):
             results = self._decided(node, operation, inputs, results)
         else:

@@ -55,7 +55,7 @@ def write_script(folder: Path, engine: Engine, run: Run) -> None:
     if (repro := runtime.spec.repro) is None:
         raise NoScript(f"{runtime.name} has no template for one")
     assert run.data
-    setting, (golden, allowed) = run.setting, _judged(run, engine)
+    setting, (golden, allowed, ranges) = run.setting, _judged(run, engine)
     parts = repro.parts(job, setting.version)
     own = parts.model is run.data.model
     model_name = find_format(parts.model.format).file_name("model" if own else "converted")
@@ -67,6 +67,10 @@ def write_script(folder: Path, engine: Engine, run: Run) -> None:
         **_numbered("expected", outputs, golden, parts.model),
         **_numbered("allowed", outputs, allowed, parts.model),
     }
+    for index, name in enumerate(outputs):
+        if name in ranges:  # they have two axes in front of the output's own
+            turned = name in parts.model.meta.get("channels_last", ())
+            arrays[f"ranges_{index}"] = np.moveaxis(ranges[name], 3, -1) if turned else ranges[name]
     takes = _shares_allowed(run, repro)
     values = {"model": model_name, "variant": job.variant, "options": job.options, "facts": setting.facts}
     source = render(
@@ -108,18 +112,21 @@ def try_script(folder: Path, engine: Engine, run: Run, target: Target) -> Ending
     return None if done.returncode == _CANNOT_RUN else Ending(done.returncode, done.stdout)
 
 
-def _judged(run: Run, engine: Engine) -> tuple[Tensors, Tensors]:
-    """The outputs to expect, and the error that opgold allows each element."""
-    expected, allowed = {}, {}
+def _judged(run: Run, engine: Engine) -> tuple[Tensors, Tensors, Tensors]:
+    """The outputs to expect, the error that opgold allows each element, and the ranges that close calls leave."""
+    expected, allowed, ranges = {}, {}, {}
     if (golden := golden_of(run, engine)) is None:
-        return {}, {}
+        return {}, {}, {}
     reference = goldens.reference(run.test, golden, engine.harness)
     for name, want in golden.outputs.items():
         expected[name] = want.astype(np.float16) if name in run.conversion.halved else want
         allowed[name] = np.zeros(_storable(name, want).shape)
-        if want.dtype.kind in "fiuc":
-            allowed[name] = reference.allowance(name, run.arithmetic, run.conversion.halved).bound
-    return expected, allowed
+        if want.dtype.kind in "fiucb":
+            allowance = reference.allowance(name, run.arithmetic, run.conversion.halved)
+            allowed[name] = allowance.bound
+            if allowance.ranges is not None:
+                ranges[name] = allowance.ranges
+    return expected, allowed, ranges
 
 
 def _storable(name: str, value: Any) -> Any:
