@@ -112,7 +112,7 @@ class Kernel:
         else:
             more = min(inner, _SINGLE.roundoff) * _LIBRARY * size + self._of_function(x, size)
             if kind in kinds.ELEMENTWISE:  # a function that has saturated is exact
-                more = np.where((y == np.rint(y)) & (stored == 0), 0.0, more)
+                more = np.where((size == 1 if kind == "Erf" else y == np.rint(y)) & (stored == 0), 0.0, more)
         return _finite(stored + more)
 
     def _of_function(self, x: Any, size: Any) -> Any:
