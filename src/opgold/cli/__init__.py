@@ -1,26 +1,42 @@
-"""The `opgold` command. Each subcommand is the function `command` in a `NAME_command.py` file."""
+"""The `opgold` command. Each subcommand is `command` in a `NAME_command.py` file."""
 
 import gc
-import os
 import sys
-from importlib import import_module, metadata
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from opgold.errors import OpgoldError
 
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"opgold {metadata.version('opgold')}")
-        raise typer.Exit
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(path.stem.removesuffix("_command") for path in Path(__file__).parent.glob("*_command.py"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Imports only the command that is asked for: pandas alone would double the start-up of `check`."""
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        gc.disable()  # imports make many objects and no garbage
+        command: click.Command = import_module(f"{__name__}.{cmd_name}_command").command
+        gc.freeze()
+        gc.enable()
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 120})
+@click.version_option(package_name="opgold", message="opgold %(version)s", help="Show the version.")
+def _opgold() -> None:
     """Hold ML runtimes, converters and devices against golden tensors, node placement and timing budgets.
 
     Exit status: 0 all as expected, 1 something is not, 2 bad usage or input, or a device or release that cannot be had.
@@ -28,26 +44,14 @@ def _root(
 
 
 def main() -> None:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback()(_root)
-    names = sorted(path.stem.removesuffix("_command") for path in Path(__file__).parent.glob("*_command.py"))
     if sys.argv[1:2] == ["check"] and not any(
         word.startswith(("--runtime", "--device", "--help")) for word in sys.argv
     ):
         from opgold.devices.worker_executor import start_default_worker
 
         start_default_worker()
-    gc.disable()  # imports make many objects and no garbage
-    # Import only the command that is asked for: pandas alone would double the start-up of `check`.
-    for name in [name for name in names if [name] == sys.argv[1:2]] or names:
-        app.command(name)(import_module(f"{__name__}.{name}_command").command)
-    gc.freeze()
-    gc.enable()
     try:
-        app(prog_name="opgold")
+        _opgold(prog_name="opgold")
     except OpgoldError as error:
         print(f"opgold: {error}", file=sys.stderr)
         sys.exit(2)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)

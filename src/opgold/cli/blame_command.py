@@ -1,25 +1,24 @@
 """opgold blame"""
 
-import typer
+import sys
+
+import click
 
 from opgold.cli.model_options import with_model_options
-from opgold.cli.one_failure import OnePath, OneRuntime, Runs, confirmed, one_case
-from opgold.cli.options import OneDevice, Timeout
-from opgold.engine.harness import DEFAULT_TIMEOUT
+from opgold.cli.one_failure import (
+    ONE_PATH_HELP,
+    confirmed,
+    one_case,
+    one_failure,
+)
 from opgold.sources.user_models import UserOptions
 from opgold.triage.blame import blame, optimiser_of
-from opgold.triage.suspect import DEFAULT_RUNS
 
 
+@click.command(epilog=ONE_PATH_HELP)
+@one_failure
 @with_model_options
-def command(
-    options: UserOptions,
-    path: OnePath,
-    runtime: OneRuntime = None,
-    device: OneDevice = "host",
-    runs: Runs = DEFAULT_RUNS,
-    timeout: Timeout = DEFAULT_TIMEOUT,
-) -> None:
+def command(options: UserOptions, path: str, runtime: str | None, device: str, runs: int, timeout: float) -> None:
     """Name the optimiser pass or rewrite rule that makes a case fail."""
     test, target = one_case(path, options, runtime, device)
     optimiser = optimiser_of(target)
@@ -29,4 +28,4 @@ def command(
         output.say(found.summary)
         if found.cures and (workaround := optimiser.workaround(found.cures[0])):
             output.say(f"To work around it: {workaround}")
-    raise typer.Exit(0 if found.settled else 1)
+    sys.exit(0 if found.settled else 1)

@@ -1,37 +1,51 @@
 """opgold check"""
 
-from typing import Annotated
+import sys
+from pathlib import Path
 
-import typer
+import click
 
 from opgold import summary
 from opgold.api import Session
 from opgold.cli.model_options import with_model_options
-from opgold.cli.options import Devices, ExpectationsPath, Paths, Results, Runtimes, Timeout
+from opgold.cli.options import (
+    PATH_HELP,
+    devices_option,
+    expectations_option,
+    paths_argument,
+    results_option,
+    runtimes_option,
+    timeout_option,
+)
 from opgold.cli.output import Output
 from opgold.engine.agenda import Agenda
 from opgold.engine.expectations import ExpectationsFile
-from opgold.engine.harness import DEFAULT_TIMEOUT
 from opgold.engine.selection import Selection
 from opgold.sources.paths import find_tests
 from opgold.sources.user_models import UserOptions
 
 
+@click.command(epilog=PATH_HELP)
+@paths_argument
+@runtimes_option
+@devices_option
+@results_option
+@timeout_option
+@expectations_option
+@click.option("--update-expectations", is_flag=True, help="Make the expectations file say what this run sees.")
 @with_model_options
 def command(
     options: UserOptions,
-    paths: Paths,
-    runtimes: Runtimes = None,
-    devices: Devices = None,
-    results: Results = None,
-    timeout: Timeout = DEFAULT_TIMEOUT,
-    expectations: ExpectationsPath = None,
-    update_expectations: Annotated[
-        bool, typer.Option("--update-expectations", help="Make the expectations file say what this run sees.")
-    ] = False,
+    paths: tuple[str, ...],
+    runtimes: tuple[str, ...],
+    devices: tuple[str, ...],
+    results: Path | None,
+    timeout: float,
+    expectations: Path | None,
+    update_expectations: bool,
 ) -> None:
     """Run models or suites, and hold their outputs against the right answer."""
-    selection = Selection(devices or (), runtimes or ())
+    selection = Selection(devices, runtimes)
     file = ExpectationsFile(expectations, update=update_expectations)
     with Output(results) as output, Session(timeout=timeout, expectations=file, notify=output.notify) as session:
         agenda = Agenda(find_tests(paths, options), selection)
@@ -48,4 +62,4 @@ def command(
         output.fail(closing.faults)
         for line in closing.remarks:
             output.say(line)
-    raise typer.Exit(output.exit_status(output.results, lacking=closing.lacking))
+    sys.exit(output.exit_status(output.results, lacking=closing.lacking))

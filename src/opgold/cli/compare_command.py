@@ -1,17 +1,25 @@
 """opgold compare"""
 
+import sys
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from textwrap import indent
-from typing import Annotated
 
-import typer
+import click
 
 from opgold.api import Session
 from opgold.cli.model_options import with_model_options
-from opgold.cli.options import PATH_HELP, RUNTIME_HELP, ExpectationsPath, OneDevice, Results, Timeout, above_zero
+from opgold.cli.options import (
+    PATH_HELP,
+    RUNTIME_HELP,
+    above_zero,
+    device_option,
+    expectations_option,
+    results_option,
+    timeout_option,
+)
 from opgold.cli.output import Output
-from opgold.engine.harness import DEFAULT_TIMEOUT
 from opgold.engine.results import Result
 from opgold.engine.selection import Selection
 from opgold.engine.timing import describe as describe_timing
@@ -25,24 +33,38 @@ from opgold.suite.target import Runtime, Target
 from opgold.triage.upgrade import Comparison, TimingRules, compare, pair_runtimes, pair_tests
 
 
+@click.command(epilog=f"{PATH_HELP} OTHER_PATH is the candidate's model.")
+@click.argument("path")
+@click.argument("other_path", required=False)
+@click.option("--baseline", help=f"What you use now. {RUNTIME_HELP}")
+@click.option("--candidate", help="What you would move to, written the same way.")
+@click.option("--runtime", help="For whichever side is not given (default: as installed).")
+@device_option
+@click.option("--time-only", is_flag=True, help="Leave the outputs unchecked.")
+@click.option(
+    "--slower-than", type=click.FloatRange(1), default=1.05, callback=above_zero, help="The ratio that is slow."
+)
+@click.option("--seconds", type=click.FloatRange(0.01), callback=above_zero, help="Cap on timing each case.")
+@click.option("--threads", type=click.IntRange(0), default=1, help="Threads while timing; 0 lets the runtime choose.")
+@results_option
+@timeout_option
+@expectations_option
 @with_model_options
 def command(
     options: UserOptions,
-    path: Annotated[str, typer.Argument(metavar="PATH", help=PATH_HELP)],
-    other_path: Annotated[str | None, typer.Argument(metavar="[OTHER_PATH]", help="The candidate's model.")] = None,
-    baseline: Annotated[str | None, typer.Option(help=f"What you use now. {RUNTIME_HELP}")] = None,
-    candidate: Annotated[str | None, typer.Option(help="What you would move to, written the same way.")] = None,
-    runtime: Annotated[
-        str | None, typer.Option(help="For whichever side is not given (default: as installed).")
-    ] = None,
-    device: OneDevice = "host",
-    time_only: Annotated[bool, typer.Option("--time-only", help="Leave the outputs unchecked.")] = False,
-    slower_than: Annotated[float, typer.Option(min=1.0, callback=above_zero, help="The ratio that is slow.")] = 1.05,
-    seconds: Annotated[float | None, typer.Option(min=0.01, help="Cap on timing each case.")] = None,
-    threads: Annotated[int, typer.Option(min=0, help="Threads while timing; 0 lets the runtime choose.")] = 1,
-    results: Results = None,
-    timeout: Timeout = DEFAULT_TIMEOUT,
-    expectations: ExpectationsPath = None,
+    path: str,
+    other_path: str | None,
+    baseline: str | None,
+    candidate: str | None,
+    runtime: str | None,
+    device: str,
+    time_only: bool,
+    slower_than: float,
+    seconds: float | None,
+    threads: int,
+    results: Path | None,
+    timeout: float,
+    expectations: Path | None,
 ) -> None:
     """Say what an upgrade breaks, fixes, slows down or speeds up."""
     sides = [baseline or runtime, candidate or runtime]
@@ -91,7 +113,7 @@ def command(
         output.fail(["Nothing was compared."] if set(changes) == {"not compared"} else unchecked)
     # That the baseline fails is no reason to hold back the upgrade, unless it could not be tried at all.
     judged = output.results[1::2] + [result for result in output.results[::2] if result.verdict == Verdict.ERROR]
-    raise typer.Exit(output.exit_status(judged, lacking=lacking))
+    sys.exit(output.exit_status(judged, lacking=lacking))
 
 
 def _lines(comparison: Comparison) -> str:

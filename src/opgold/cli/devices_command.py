@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import click
+
 from opgold.cli.output import Output
 from opgold.devices import device_classes, environments, find_device
 from opgold.devices.base import Device, Hardware
@@ -15,6 +17,7 @@ from opgold.suite.target import Runtime
 _HOST_STARTS = 4  # workers at once: most of their time goes in imports
 
 
+@click.command()
 def command() -> None:
     """List the devices that can be reached and their runtimes, and what is missing for the rest."""
     with Output(doing="Looking for devices") as output:

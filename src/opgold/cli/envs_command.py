@@ -1,20 +1,18 @@
 """opgold envs"""
 
-from typing import Annotated
-
-import typer
+import click
 
 from opgold.devices import environments
 from opgold.files import cache_folder
 from opgold.suite.target import Runtime, parse_version
 
 
-def command(
-    runtimes: Annotated[list[str] | None, typer.Argument(metavar="[NAME[==VERSION]]...", help="Only these.")] = None,
-    clean: Annotated[bool, typer.Option("--clean", help="Remove them. They are made again when needed.")] = False,
-) -> None:
+@click.command()
+@click.argument("runtimes", metavar="[NAME[==VERSION]]...", nargs=-1)
+@click.option("--clean", is_flag=True, help="Remove them. They are made again when needed.")
+def command(runtimes: tuple[str, ...], clean: bool) -> None:
     """List or clean the environments that were made for releases of runtimes."""
-    wanted = [Runtime.parse(text) for text in runtimes or ()]
+    wanted = [Runtime.parse(text) for text in runtimes]
     chosen = [each for each in environments.made() if not wanted or any(_is(each, runtime) for runtime in wanted)]
     for each in chosen:
         state = f"Python {each.python}" if each.python else "incomplete"

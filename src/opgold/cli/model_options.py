@@ -4,10 +4,11 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
+from opgold.cli.options import stacked
 from opgold.errors import BadInput
 from opgold.formats.generated_inputs import Sizes
 from opgold.formats.limits import Limits
@@ -17,31 +18,43 @@ from opgold.suite.case import Tolerance
 _SIZE = "[0-9]{1,18}"
 
 
-def _repeated(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=f"{help} May be repeated.")
+def _repeated(flag: str, name: str, metavar: str, help: str) -> Any:
+    return click.option(flag, name, multiple=True, metavar=metavar, help=f"{help} May be repeated.")
 
 
-def _limit(help: str) -> Any:
-    return typer.Option(min=1, metavar="N", help=help)
+def _limit(flag: str, help: str) -> Any:
+    return click.option(flag, type=click.IntRange(1), metavar="N", help=help)
+
+
+_OPTIONS = stacked(
+    _repeated("--input", "inputs", "[NAME=]FILE", "Inputs from .npy, .npz or .pb, or NAME=[1,2]."),
+    _repeated("--dim", "dims", "NAME=SIZE", "The size of a symbolic dimension."),
+    _repeated("--shape", "shapes", "NAME=1x3x8", "The shape of a generated input."),
+    _repeated("--ignore-output", "ignored", "NAME", "Leave this output unchecked."),
+    click.option("--freeze-random", is_flag=True, help="Replace random operators with fixed noise."),
+    click.option("--rtol", type=float, help="Allow this error, relative to each golden value."),
+    click.option("--atol", type=float, help="Allow this absolute error."),
+    click.option("--of-scale", type=float, help="Allow this error, relative to the largest value."),
+    click.option("--steps", type=int, help="Allow quantised results this many steps (default: 1)."),
+    _limit("--max-tensor-mb", f"Refuse a larger tensor (default: {Limits.max_tensor_mb})."),
+    _limit("--max-nesting", f"Refuse deeper subgraphs (default: {Limits.max_nesting})."),
+    _limit("--max-memory-mb", "Memory for the oracle (default: half the machine's)."),
+)
 
 
 def _user_options(
-    inputs: Annotated[
-        list[str] | None, _repeated("--input", "[NAME=]FILE", "Inputs from .npy, .npz or .pb, or NAME=[1,2].")
-    ] = None,
-    dims: Annotated[list[str] | None, _repeated("--dim", "NAME=SIZE", "The size of a symbolic dimension.")] = None,
-    shapes: Annotated[list[str] | None, _repeated("--shape", "NAME=1x3x8", "The shape of a generated input.")] = None,
-    ignored: Annotated[list[str] | None, _repeated("--ignore-output", "NAME", "Leave this output unchecked.")] = None,
-    freeze_random: Annotated[
-        bool, typer.Option("--freeze-random", help="Replace random operators with fixed noise.")
-    ] = False,
-    rtol: Annotated[float | None, typer.Option(help="Allow this error, relative to each golden value.")] = None,
-    atol: Annotated[float | None, typer.Option(help="Allow this absolute error.")] = None,
-    of_scale: Annotated[float | None, typer.Option(help="Allow this error, relative to the largest value.")] = None,
-    steps: Annotated[int | None, typer.Option(help="Allow quantised results this many steps (default: 1).")] = None,
-    max_tensor_mb: Annotated[int | None, _limit(f"Refuse a larger tensor (default: {Limits.max_tensor_mb}).")] = None,
-    max_nesting: Annotated[int | None, _limit(f"Refuse deeper subgraphs (default: {Limits.max_nesting}).")] = None,
-    max_memory_mb: Annotated[int | None, _limit("Memory for the oracle (default: half the machine's).")] = None,
+    inputs: tuple[str, ...],
+    dims: tuple[str, ...],
+    shapes: tuple[str, ...],
+    ignored: tuple[str, ...],
+    freeze_random: bool,
+    rtol: float | None,
+    atol: float | None,
+    of_scale: float | None,
+    steps: int | None,
+    max_tensor_mb: int | None,
+    max_nesting: int | None,
+    max_memory_mb: int | None,
 ) -> UserOptions:
     sizes = Sizes(
         {name: size for name, (size,) in _sizes("--dim", dims, _SIZE, "batch=1").items()},
@@ -49,17 +62,17 @@ def _user_options(
     )
     return UserOptions(
         Tolerance(rtol=rtol, atol=atol, of_scale=of_scale, steps=steps),
-        tuple(inputs or ()),
+        inputs,
         sizes,
-        tuple(ignored or ()),
+        ignored,
         freeze_random,
         Limits.configured(max_tensor_mb=max_tensor_mb, max_nesting=max_nesting, max_memory_mb=max_memory_mb),
     )
 
 
-def _sizes(flag: str, texts: list[str] | None, pattern: str, example: str) -> dict[str, tuple[int, ...]]:
+def _sizes(flag: str, texts: tuple[str, ...], pattern: str, example: str) -> dict[str, tuple[int, ...]]:
     sizes = {}
-    for text in texts or ():
+    for text in texts:
         name, _, value = (part.strip() for part in text.rpartition("="))
         if not name or "=" in name or not re.fullmatch(pattern, value):
             raise BadInput(f"Cannot read {flag} {text!r}. Write one name each time, as in {flag} {example}.")
@@ -70,13 +83,9 @@ def _sizes(flag: str, texts: list[str] | None, pattern: str, example: str) -> di
 def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options above, gathered into its first parameter."""
     shared = inspect.signature(_user_options).parameters
-    _, *own = inspect.signature(command).parameters.values()
 
     @functools.wraps(command)
     def gathered(**arguments: Any) -> None:
         command(_user_options(**{name: arguments.pop(name) for name in shared}), **arguments)
 
-    parameters = [*own, *shared.values()]
-    vars(gathered)["__signature__"] = inspect.Signature(parameters)
-    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return gathered
+    return _OPTIONS(gathered)

@@ -1,14 +1,14 @@
 """What `reduce`, `blame` and `repro` share: they take one case, and begin by confirming that it fails."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from opgold.cli.options import RUNTIME_HELP
+from opgold.cli.options import RUNTIME_HELP, device_option, stacked, timeout_option
 from opgold.cli.output import Output
 from opgold.engine.core import Engine
 from opgold.errors import BadInput
@@ -17,15 +17,26 @@ from opgold.sources.tests import Test
 from opgold.sources.user_models import UserOptions
 from opgold.suite.placement import Placement
 from opgold.suite.target import Runtime, Target
-from opgold.triage.suspect import NotReproduced, Suspect, accuse, confirm, told
+from opgold.triage.suspect import DEFAULT_RUNS, NotReproduced, Suspect, accuse, confirm, told
 
-OnePath = Annotated[str, typer.Argument(metavar="PATH", help="A model file, a test-data folder, or FILE::CASE.")]
-OneRuntime = Annotated[str | None, typer.Option("--runtime", help=f"Where it fails: {RUNTIME_HELP}")]
-Good = Annotated[str | None, typer.Option("--good", help="A runtime on which it is right, and must stay right.")]
-GoodDevice = Annotated[str | None, typer.Option("--good-device", help="Where --good runs (default: as --device).")]
-Takes = Annotated[str | None, typer.Option("--takes", help="What the accelerator must take of the model: all or none.")]
-Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder for the result.")]
-Runs = Annotated[int, typer.Option("--runs", min=1, help="How many runs in a row make a failure certain.")]
+one_failure = stacked(
+    click.argument("path"),
+    click.option("--runtime", help=f"Where it fails: {RUNTIME_HELP}"),
+    device_option,
+    click.option(
+        "--runs", type=click.IntRange(1), default=DEFAULT_RUNS, help="How many runs in a row make a failure certain."
+    ),
+    timeout_option,
+)
+good_options = stacked(
+    click.option("--good", help="A runtime on which it is right, and must stay right."),
+    click.option("--good-device", help="Where --good runs (default: as --device)."),
+    click.option("--takes", help="What the accelerator must take of the model: all or none."),
+)
+out_option = click.option(
+    "--out", type=Path, required=True, metavar="DIR", help="A new or empty folder for the result."
+)
+ONE_PATH_HELP = "PATH is a model file, a test-data folder, or FILE::CASE."
 
 
 def one_case(
@@ -69,4 +80,4 @@ def confirmed(
             yield suspect, output
         except NotReproduced as reason:
             output.say(str(reason))
-            raise typer.Exit(1) from None
+            sys.exit(1)

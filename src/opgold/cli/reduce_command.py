@@ -3,49 +3,54 @@
 import shlex
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from opgold.cli.model_options import with_model_options
 from opgold.cli.one_failure import (
-    Good,
-    GoodDevice,
-    OnePath,
-    OneRuntime,
-    Out,
-    Runs,
-    Takes,
+    ONE_PATH_HELP,
     confirmed,
+    good_options,
     good_target,
     one_case,
+    one_failure,
+    out_option,
 )
-from opgold.cli.options import OneDevice, Timeout, above_zero
+from opgold.cli.options import (
+    above_zero,
+)
 from opgold.engine.core import Engine
-from opgold.engine.harness import DEFAULT_TIMEOUT
 from opgold.formats.onnx.writing import write_model
 from opgold.sources.user_models import UserOptions
 from opgold.triage.folders import fresh_folder, holds_all_of, write_test_data
 from opgold.triage.reduce.reducer import DEFAULT_TIME_LIMIT, Reduction, reduce
 from opgold.triage.reduce.trial import Trial
-from opgold.triage.suspect import DEFAULT_RUNS, told
+from opgold.triage.suspect import told
 
 
+@click.command(epilog=ONE_PATH_HELP)
+@one_failure
+@out_option
+@good_options
+@click.option(
+    "--time-limit",
+    default=DEFAULT_TIME_LIMIT,
+    callback=above_zero,
+    help="Seconds after which to keep the smallest model so far.",
+)
 @with_model_options
 def command(
     options: UserOptions,
-    path: OnePath,
-    out: Out,
-    runtime: OneRuntime = None,
-    device: OneDevice = "host",
-    good: Good = None,
-    good_device: GoodDevice = None,
-    takes: Takes = None,
-    time_limit: Annotated[
-        float, typer.Option(callback=above_zero, help="Seconds after which to keep the smallest model so far.")
-    ] = DEFAULT_TIME_LIMIT,
-    runs: Runs = DEFAULT_RUNS,
-    timeout: Timeout = DEFAULT_TIMEOUT,
+    path: str,
+    out: Path,
+    runtime: str | None,
+    device: str,
+    good: str | None,
+    good_device: str | None,
+    takes: str | None,
+    time_limit: float,
+    runs: int,
+    timeout: float,
 ) -> None:
     """Shrink a failing ONNX model to the few nodes and small tensors that fail in the same way."""
     test, target = one_case(path, options, runtime, device, takes)

@@ -3,9 +3,8 @@
 import gc
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from opgold.report.contents import Report
 from opgold.report.inputs import pair_files
@@ -15,17 +14,17 @@ from opgold.report.writers import write_all
 from opgold.summary import printable
 
 _REGRESSIONS_NAMED = 10
-_RESULTS_HELP = "Results files, or folders of them (default: reports/runs)."
+_RESULTS_HELP = "RESULTS are results files, or folders of them (default: reports/runs)."
 _BASELINE_HELP = "A file or folder to hold them against (default: the previous run of each target). May be repeated."
 
 
-def command(
-    results: Annotated[list[Path] | None, typer.Argument(metavar="[RESULTS]...", help=_RESULTS_HELP)] = None,
-    baseline: Annotated[list[Path] | None, typer.Option(metavar="RESULTS", help=_BASELINE_HELP)] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path("reports/latest"),
-    partial: Annotated[bool, typer.Option("--partial", help="The run was a selection: excuse absent cases.")] = False,
-    github: Annotated[bool, typer.Option("--github", help="Ask GitHub for the state of each issue.")] = False,
-) -> None:
+@click.command(epilog=_RESULTS_HELP)
+@click.argument("results", type=Path, nargs=-1)
+@click.option("--baseline", type=Path, multiple=True, metavar="RESULTS", help=_BASELINE_HELP)
+@click.option("--out", type=Path, default="reports/latest", metavar="DIR", help="Where to write the report.")
+@click.option("--partial", is_flag=True, help="The run was a selection: excuse absent cases.")
+@click.option("--github", is_flag=True, help="Ask GitHub for the state of each issue.")
+def command(results: tuple[Path, ...], baseline: tuple[Path, ...], out: Path, partial: bool, github: bool) -> None:
     """Merge results, say what changed since a baseline, and write it as HTML, Markdown and CSV."""
     gc.disable()  # nearly all that is made here lives to the end, and searching it takes a tenth of the time
     warnings: list[str] = []
@@ -34,12 +33,12 @@ def command(
         warnings.append(text)
         print(printable(f"opgold: warning: {text}"), file=sys.stderr)
 
-    report = Report(pair_files(results or [], baseline or [], warn), warnings, partial=partial)
+    report = Report(pair_files([*results], [*baseline], warn), warnings, partial=partial)
     if github:
         report.ask(Tracker(warn))
     written = write_all(report, out)
     print(printable("\n".join([*_lines(report), f"Wrote {', '.join(map(str, written))}"])))
-    raise typer.Exit(1 if report.red else 0)
+    sys.exit(1 if report.red else 0)
 
 
 def _lines(report: Report) -> list[str]:

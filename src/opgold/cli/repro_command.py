@@ -1,46 +1,47 @@
 """opgold repro"""
 
-from typing import Annotated
+import sys
+from pathlib import Path
 
-import typer
+import click
 
 from opgold.cli.model_options import with_model_options
 from opgold.cli.one_failure import (
-    Good,
-    GoodDevice,
-    OnePath,
-    OneRuntime,
-    Out,
-    Runs,
-    Takes,
+    ONE_PATH_HELP,
     confirmed,
+    good_options,
     good_target,
     one_case,
+    one_failure,
+    out_option,
 )
-from opgold.cli.options import OneDevice, Timeout
-from opgold.engine.harness import DEFAULT_TIMEOUT
 from opgold.sources.user_models import UserOptions
 from opgold.suite.case import Suite
 from opgold.triage.folders import fresh_folder
 from opgold.triage.repro.bundle import write_bundle
-from opgold.triage.suspect import DEFAULT_RUNS
 from opgold.triage.sweep import choose_releases
 
 
+@click.command(epilog=ONE_PATH_HELP)
+@one_failure
+@out_option
+@good_options
+@click.option("--releases", help="Also find which of these fail, such as 1.15.0..1.32.0.")
+@click.option("--issue", metavar="URL", help="The upstream report, for the suite file.")
 @with_model_options
 def command(
     options: UserOptions,
-    path: OnePath,
-    out: Out,
-    runtime: OneRuntime = None,
-    device: OneDevice = "host",
-    good: Good = None,
-    good_device: GoodDevice = None,
-    takes: Takes = None,
-    releases: Annotated[str | None, typer.Option(help="Also find which of these fail, such as 1.15.0..1.32.0.")] = None,
-    issue: Annotated[str | None, typer.Option(metavar="URL", help="The upstream report, for the suite file.")] = None,
-    runs: Runs = DEFAULT_RUNS,
-    timeout: Timeout = DEFAULT_TIMEOUT,
+    path: str,
+    out: Path,
+    runtime: str | None,
+    device: str,
+    good: str | None,
+    good_device: str | None,
+    takes: str | None,
+    releases: str | None,
+    issue: str | None,
+    runs: int,
+    timeout: float,
 ) -> None:
     """Write a folder for an upstream issue: the model, a standalone script, a draft of the report and a suite file."""
     test, target = one_case(path, options, runtime, device, takes)
@@ -53,4 +54,4 @@ def command(
         for line in (*bundle.findings, *bundle.shortfalls):
             output.say(line)
         output.say(f"Wrote {out}: {', '.join(sorted(entry.name for entry in out.iterdir()))}")
-    raise typer.Exit(1 if bundle.shortfalls else 0)
+    sys.exit(1 if bundle.shortfalls else 0)

@@ -1,16 +1,23 @@
 """opgold sweep"""
 
+import sys
 from collections import Counter
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
 from opgold import summary
 from opgold.api import Session
 from opgold.cli.model_options import with_model_options
-from opgold.cli.options import Devices, ExpectationsPath, Paths, Results, Timeout
+from opgold.cli.options import (
+    PATH_HELP,
+    devices_option,
+    expectations_option,
+    paths_argument,
+    results_option,
+    timeout_option,
+)
 from opgold.cli.output import Output
-from opgold.engine.harness import DEFAULT_TIMEOUT
 from opgold.engine.selection import Selection
 from opgold.errors import BadInput
 from opgold.sources.paths import find_tests
@@ -21,20 +28,29 @@ from opgold.triage import strips
 from opgold.triage.sweep import Point, Sweep, at_release, choose_releases
 
 
+@click.command(epilog=PATH_HELP)
+@paths_argument
+@click.option("--runtime", "runtimes", multiple=True, required=True, help="NAME[:VARIANT] to sweep. May be repeated.")
+@click.option("--releases", help="Such as 1.15.0..1.32.0, 1.20.. or 1.17.3,1.22.1.")
+@devices_option
+@results_option
+@click.option("--jobs", type=click.IntRange(1), help="Releases at a time (default: one a core).")
+@timeout_option
+@expectations_option
 @with_model_options
 def command(
     options: UserOptions,
-    paths: Paths,
-    runtimes: Annotated[list[str], typer.Option("--runtime", help="NAME[:VARIANT] to sweep. May be repeated.")],
-    releases: Annotated[str | None, typer.Option(help="Such as 1.15.0..1.32.0, 1.20.. or 1.17.3,1.22.1.")] = None,
-    devices: Devices = None,
-    results: Results = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Releases at a time (default: one a core).")] = None,
-    timeout: Timeout = DEFAULT_TIMEOUT,
-    expectations: ExpectationsPath = None,
+    paths: tuple[str, ...],
+    runtimes: tuple[str, ...],
+    releases: str | None,
+    devices: tuple[str, ...],
+    results: Path | None,
+    jobs: int | None,
+    timeout: float,
+    expectations: Path | None,
 ) -> None:
     """Run every case on every release in a range, and show in which of them it fails."""
-    selection = Selection(devices or ())
+    selection = Selection(devices)
     tests = find_tests(paths, options).tests
     with (
         Output(results, doing="Listing releases") as output,
@@ -65,10 +81,10 @@ def command(
             output.say(f"The strips speak only of {swept}, not of the releases between them.")
         output.fail(sweep.lacking)
         output.say(f"{len(targets)} releases: {summary.tally(output.results)}")
-        idle = Selection(devices or (), [text.partition("==")[0] for text in runtimes]).idle(output.results)
+        idle = Selection(devices, [text.partition("==")[0] for text in runtimes]).idle(output.results)
         unchecked = [each[0].test for each in groups if not any(point.result.ran for point in each)]
         output.fail(idle or [f"{test.id} was checked on no release." for test in unchecked if not test.may_skip])
-    raise typer.Exit(output.exit_status(output.results, lacking=bool(sweep.lacking)))
+    sys.exit(output.exit_status(output.results, lacking=bool(sweep.lacking)))
 
 
 def _lines(points: list[Point], sweep: Sweep) -> list[str]:

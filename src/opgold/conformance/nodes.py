@@ -46,5 +46,5 @@ suite = Suite(
             tags={"conformance": True, "operators": case.operators},
         )
         for case in node_cases()
-    ]
+    ],
 )
