@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from opgold.errors import BadInput, DeviceLost, Unavailable, Unconvertible
-from opgold.formats import Format, Outline
+from opgold.formats import Format, Listing
 from opgold.spec import NoScript, Optimiser, Passes, Repro, ScriptParts, Spec
 from opgold.worker.backend import Backend, Context, Missing, Refused, Session, refusals
 from opgold.worker.job import Artifact, Job, Report, Tensors
@@ -35,10 +35,10 @@ __all__ = [
     "Hardware",
     "Job",
     "Limits",
+    "Listing",
     "Missing",
     "NoScript",
     "Optimiser",
-    "Outline",
     "Passes",
     "Port",
     "Refused",

@@ -69,6 +69,13 @@ def test_an_outside_device_runs_it_and_a_wrong_answer_is_caught(opgold):
     assert run.record["environment"]["hardware"] == "bench 7"
 
 
+def test_an_outside_format_says_how_coarse_its_outputs_are(opgold, tmp_path):
+    (tmp_path / "coarse.factor").write_text('{"factor": 1.01, "step": 0.02}')
+    (tmp_path / "fine.factor").write_text('{"factor": 1.01, "step": 0.0001}')
+    run = opgold("check", "coarse.factor", "fine.factor", "--runtime=scaler:rounding")
+    assert run.by_case("outcome") == {"coarse.factor": "ok", "fine.factor": "wrong"}
+
+
 def test_an_outside_format_refuses_a_bad_file_in_its_own_words(opgold, tmp_path):
     (tmp_path / "bad.factor").write_text("{}")
     run = opgold("check", "bad.factor")

@@ -50,6 +50,10 @@ class ScaleFormat(Format):
     def ports(self, model):
         return [extend.Port("x", np.dtype("float32"), (4,))], [extend.Port("y", np.dtype("float32"), (4,))]
 
+    def steps(self, model):
+        step = json.loads(model.read()).get("step")
+        return {"y": step} if step else {}
+
     def lower(self, model, inputs, options):
         import onnx
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from opgold.formats.ports import Port, Roles
 
 
-class Outline(NamedTuple):
+class Listing(NamedTuple):
     """A model, as a bug report shows it."""
 
     operators: tuple[str, ...] = ()  # each type once
@@ -79,8 +79,8 @@ class Format:
         if name := self.file_name():
             write_atomically(folder / name, model.read())
 
-    def outline(self, model: Artifact) -> Outline:
-        return Outline()
+    def listing(self, model: Artifact) -> Listing:
+        return Listing()
 
     def lower(self, model: Artifact, inputs: Tensors, options: Mapping[str, Any]) -> Artifact:
         """The model in this format. Raises `Unconvertible`, naming the operator, for what it cannot express exactly."""

@@ -1,13 +1,12 @@
 """Reads from a graph how coarse its arithmetic is, which its output types alone do not show."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from opgold.formats.lite.file import BadModelFile, LiteFile
+from opgold.formats import find_format
 from opgold.formats.onnx.graphs import all_nodes, all_tensors, attribute, names_read, read_onnx
 from opgold.worker.job import Artifact
 
@@ -36,14 +35,12 @@ class Outline:
 
 
 def outline(model: Artifact) -> Outline:
-    if model.format == "onnx":
+    model_format = find_format(model.format)
+    if model_format.oracle_reads:
         proto = read_onnx(model, weights=False)
         operators = {node.op_type for body in (proto.graph, *proto.functions) for node in all_nodes(body)}
         return Outline(_steps(proto.graph), _halves(proto), not operators.isdisjoint({*SHAPED_BY_DATA, "Loop", "If"}))
-    if model.format in ("tflite", "circle"):
-        with suppress(BadModelFile):
-            return Outline({end["name"]: end["step"] for end in LiteFile(model).signature()["outputs"] if end["step"]})
-    return Outline()
+    return Outline({**model_format.steps(model)})
 
 
 def _halves(model: onnx.ModelProto) -> dict[str, str]:

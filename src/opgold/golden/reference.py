@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from opgold.formats import find_format
 from opgold.golden.allowance import Allowance, Spread
 from opgold.golden.arithmetic import Outline, outline
 from opgold.golden.asking import Ask, OracleGaveUp, exact_outputs
@@ -115,7 +116,7 @@ class Reference:
 
     def _spread(self, name: str, index: int, arithmetic: Arithmetic, *, noisy: bool) -> Spread | str | None:
         """None if the oracle cannot evaluate that tensor, and the reason if it ran out of time or memory."""
-        if self._model.format != "onnx":
+        if not find_format(self._model.format).oracle_reads:
             return None
         if not (arithmetic.precision or "float16" in self._outline.halves.values()):
             arithmetic = Arithmetic()  # so that targets share the answer

@@ -8,7 +8,7 @@ from google.protobuf.message import EncodeError
 from onnx import helper
 
 from opgold.errors import BadInput
-from opgold.formats import Format, Outline
+from opgold.formats import Format, Listing
 from opgold.formats.impostors import BAD_DOWNLOADS, OTHER_MODELS
 from opgold.formats.limits import Limits
 from opgold.formats.onnx.external_data import locate
@@ -70,10 +70,10 @@ class OnnxFormat(Format):
     def save(self, model: Artifact, folder: Path) -> None:
         write_model(folder, read_onnx(model))
 
-    def outline(self, model: Artifact) -> Outline:
+    def listing(self, model: Artifact) -> Listing:
         proto = read_onnx(model, weights=False)
         operators = tuple(dict.fromkeys(node.op_type for node in proto.graph.node))
-        return Outline(operators, as_text(proto) if len(proto.graph.node) <= _MOST_NODES_SHOWN else None)
+        return Listing(operators, as_text(proto) if len(proto.graph.node) <= _MOST_NODES_SHOWN else None)
 
 
 ONNX = OnnxFormat()

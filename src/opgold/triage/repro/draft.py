@@ -38,7 +38,7 @@ def draft(suspect: Suspect, history: History, blame: Blame | None, has_script: b
     """`trials` says how the script fared."""
     result, expected = judge(suspect.run, Expected()), suspect.test.case.expected
     title, happening = (text.format(stage=result.stage, signal=result.signal) for text in _WORDS[result.outcome])
-    operators, graph = find_format(suspect.data.model.format).outline(suspect.data.model)
+    operators, graph = find_format(suspect.data.model.format).listing(suspect.data.model)
     title += f" with {', '.join(map(span, operators))}" if 0 < len(operators) <= 6 else ""
     title += f", caused by {' and '.join(map(span, blame.cures[0]))}" if blame and blame.cures else ""
     return render(
