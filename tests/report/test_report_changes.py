@@ -178,7 +178,7 @@ def test_an_issue_says_how_far_its_evidence_goes(run):
     doubtful = result("b", runtime="coreml", issue=ISSUE, observed=False, **SKIPPED)
     (issue,) = build(run("run", result(issue=ISSUE, emulated=True, **KNOWN), doubtful)).issues
     assert issue.whole.remarks == ["under emulation only", "not run on coreml", "1 of 2 cases read, not observed"]
-    assert issue.whole.reasons == [("Needs a Mac.", 1)]
+    assert issue.whole.reasons == ["1 not run: Needs a Mac."]
 
 
 def test_the_trend_keeps_to_one_hardware(run):

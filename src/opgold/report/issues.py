@@ -7,6 +7,7 @@ from itertools import groupby
 
 from opgold.report.baseline import Pairing
 from opgold.report.changes import reason_not_run
+from opgold.report.plain_text import shortened
 from opgold.report.records import Record
 from opgold.report.table import SERIES
 from opgold.report.tracker import Ticket, locate
@@ -48,7 +49,7 @@ class View:
     status: str
     remarks: list[str]
     tally: str
-    reasons: list[tuple[str, int]]  # why cases did not run
+    reasons: list[str]  # how many cases did not run, and why
 
 
 @dataclass
@@ -146,7 +147,8 @@ def _view(records: list[Record]) -> View:
     status, counts = status_of(records), Counter(each.verdict for each in records)
     tally = ", ".join(f"{counts[verdict]:,} {verdict_word(verdict)}" for verdict in Verdict if counts[verdict])
     reasons = Counter(reason_not_run(each) for each in records if each.verdict == "skipped")
-    return View(status.word, _remarks(status, records), tally, reasons.most_common(_REASONS_SHOWN))
+    why = [f"{count:,} not run: {shortened(reason, 240)}" for reason, count in reasons.most_common(_REASONS_SHOWN)]
+    return View(status.word, _remarks(status, records), tally, why)
 
 
 def _remarks(status: Status, records: list[Record]) -> list[str]:

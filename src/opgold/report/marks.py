@@ -9,6 +9,15 @@ from opgold.report.records import Record
 SIGNS = {"regressed": "✕", "changed": "≠", "error": "!", "fixed": "★", "known": "●", "skipped": "○", "pass": "✓"}
 _OTHER_SIGNS = {"fallback": "↓", "measured": "·"}
 _EMULATED_PASS = "≈"  # a tick is kept for what passed on the real thing
+_STATUS_VERDICTS = {
+    "fails": "regressed",
+    "reproduces": "known",
+    "newly fixed": "fixed",
+    "fixed": "pass",
+    "passes": "pass",
+    "partly run": "skipped",
+    "not run": "skipped",
+}
 
 
 class Mark(NamedTuple):
@@ -21,6 +30,11 @@ class Mark(NamedTuple):
 
 def sign(verdict: str, emulated: bool = False) -> str:
     return _EMULATED_PASS if emulated and verdict == "pass" else SIGNS.get(verdict) or _OTHER_SIGNS[verdict]
+
+
+def as_verdict(status: str) -> str:
+    """The verdict whose sign and colour an issue's status takes."""
+    return _STATUS_VERDICTS.get(status, status)
 
 
 def mark(record: Record) -> Mark:

@@ -14,8 +14,8 @@ import pandas as pd
 from opgold.engine.timing import describe as describe_timing
 from opgold.report.baseline import Pairing
 from opgold.report.changes import Change, reason_not_run
-from opgold.report.issues import Issue, issue_key, issue_name
-from opgold.report.marks import SIGNS, mark
+from opgold.report.issues import Issue, View, issue_key, issue_name
+from opgold.report.marks import SIGNS, as_verdict, mark
 from opgold.report.records import Record
 from opgold.report.rerun import rerun_command
 from opgold.report.table import TARGET, newest_release
@@ -26,6 +26,7 @@ T = TypeVar("T", bound=Hashable)
 
 DETAIL_CHARACTERS = 2_000_000
 _MOST_DETAILS = 5000
+_MOST_LOGS = 300  # in little room each log is cut to its end, so that this many fit
 _RELEASES_SIDE_BY_SIDE = 3  # more than these are a sweep, which the strips show better
 _RANK = {verdict: rank for rank, verdict in enumerate(SIGNS)}
 _CAUSES = {
@@ -87,8 +88,29 @@ def matrix_data(
         "topics": [[key, f"{issue_name(key)} {title} {statuses.get(key, '')}"] for key, title in topics.numbers],
         "columns": [[*column, number in emulated] for column, number in columns.numbers.items()],
         "marks": [*marks.numbers],
+        **_views(issues),
         **_details({position: records[position] for position in wanted[:_MOST_DETAILS]}, changed, room),
     }
+
+
+def _views(issues: Sequence[Issue]) -> dict[str, Any]:
+    """What to say of an issue under each choice of device and runtime, if it has more than one target."""
+    words, views = _Numbered[str](), {}
+
+    def written(view: View, choices: list[tuple[str, str]]) -> list[object]:
+        verdict = as_verdict(view.status)
+        texts = (
+            map("\n".join, choices),
+            (verdict, SIGNS[verdict], view.status, view.tally),
+            view.remarks,
+            view.reasons,
+        )
+        return [[*map(words, each)] for each in texts]
+
+    for issue in issues:
+        if len(found := issue.views()) > 1:
+            views[issue.key] = [written(*each) for each in found]
+    return {"views": views, "words": [*words.numbers]}
 
 
 def _topic(record: Record) -> tuple[str, str]:
@@ -114,10 +136,10 @@ def _folder(record: Record) -> str:
 
 def _details(records: dict[int, Record], changed: dict[int, Change], room: int) -> dict[str, Any]:
     """The most urgent come first, and get their details until the room is used up."""
-    texts, details = _Numbered[str](), {}
+    texts, details, log_characters = _Numbered[str](), {}, max(room // _MOST_LOGS, 1)
     for position, record in records.items():
         change = changed.get(position)
-        parts = _parts(record, change)
+        parts = _parts(record, change, log_characters)
         # The release is a piece of its own, so that a sweep's commands are written once for each case.
         command = [*filter(None, rerun_command(record).partition(f"=={record.version}"))]
         room -= sum(4 if text in texts.numbers else len(text) + 8 for text in (*parts, *command))
@@ -127,12 +149,13 @@ def _details(records: dict[int, Record], changed: dict[int, Change], room: int) 
     return {"details": details, "texts": [*map(printable, texts.numbers)]}
 
 
-def _parts(record: Record, change: Change | None) -> list[str]:
+def _parts(record: Record, change: Change | None, log_characters: int) -> list[str]:
     """Headings and texts, in turn."""
     result, before = record.result(), change and change.before
     was = before and f"{mark(before).word} on {before.target}"
     if change and change.after is None:
         return ["Why it did not run", change.what, "Baseline", was or ""]
+    log = printable(result.log).strip()
     heading = "Mismatch" if record.outcome == "wrong" else "Message"
     parts = {
         "Outcome": f"{record.outcome} at {record.stage}" + (f" ({record.signal})" if record.signal else ""),
@@ -150,7 +173,7 @@ def _parts(record: Record, change: Change | None) -> list[str]:
         "Placement": record.fallback_nodes is not None and record.placement,
         "Timing": "\n".join(map(describe_timing, record.timing)),
         "Notes": "\n".join(map(str, result.notes)),
-        "Log": result.log.strip(),
+        "Log": log if len(log) <= log_characters else f"… {log[-log_characters:]}",
     }
     return [text for heading, value in parts.items() if value for text in (heading, value)]
 

@@ -22,15 +22,6 @@ from opgold.report.rerun import rerun_command
 _PAGE_LIMITS = {"groups": 40, "members": 6, "issues": 300, "strips": 24, "timings": 100, "gaps": 15, "rows": 300}
 _SCRIPTS = ("data.js", "matrix.js", "filter.js")  # in one scope, each using those before it
 _COMMENT_CHARACTERS = 65_000  # GitHub refuses a comment of more than 65,536
-_STATUS_VERDICTS = {
-    "fails": "regressed",
-    "reproduces": "known",
-    "newly fixed": "fixed",
-    "fixed": "pass",
-    "passes": "pass",
-    "partly run": "skipped",
-    "not run": "skipped",
-}
 
 
 def write_all(report: Report, folder: Path) -> list[Path]:
@@ -91,6 +82,6 @@ def _render(name: str, report: Report, **values: Any) -> str:
         "text": plain_text.markdown_text,
         "code": plain_text.markdown_code,
         "block": plain_text.markdown_block,
-        "as_verdict": lambda status: _STATUS_VERDICTS.get(status, status),
+        "as_verdict": marks.as_verdict,
     }
     return environment.get_template(name).render(report=report)

@@ -74,6 +74,17 @@ function retell(node, text) {
   node.textContent = text ?? node.dataset.written;
 }
 
+// An issue's status and tally are those of the device and the runtime that are chosen.
+function drawView(issue, filter) {
+  if (!Object.hasOwn(data.views, issue.dataset.issue)) return;
+  const views = data.views[issue.dataset.issue].map((view) => view.map((list) => list.map((word) => data.words[word])));
+  const [, [verdict, sign, status, tally], remarks, reasons] = views.find(([choices]) => choices.includes(targetKey(filter))) ?? views[0];
+  const span = (className, ...children) => element("span", { className }, ...children);
+  issue.querySelector(".status").replaceChildren(span(`mark ${verdict}`, element("b", { ariaHidden: "true" }, sign), ` ${status}`));
+  issue.querySelector(".view").replaceChildren(...remarks.map((remark) => span("tag", remark)), span("aside", tally));
+  issue.querySelector(".reasons").replaceChildren(...reasons.map((reason) => element("p", { className: "reason" }, reason)));
+}
+
 function filterLists(filter, found) {
   const hide = (node, kept) => { node.hidden = filter.active && !kept; };
   for (const node of all("[data-count]")) retell(node, filter.active ? number(found.counts[node.dataset.count] ?? 0) : null);
@@ -86,10 +97,8 @@ function filterLists(filter, found) {
   }
   for (const row of all(".target")) hide(row, found.targets.has(targetKey(row.dataset)));
   for (const issue of all(".issue")) {
-    const views = JSON.parse(issue.dataset.views ?? "[]");
-    const chosen = views.findIndex((choices) => choices.some(([place, runtime]) => place === filter.place && runtime === filter.runtime));
     hide(issue, found.issues.has(issue.dataset.issue));
-    for (const part of all("[data-view]", issue)) part.hidden = Number(part.dataset.view) !== Math.max(chosen, 0);
+    drawView(issue, filter);
     for (const strip of all(".strip", issue)) hide(strip, found.strips.has(`${issue.dataset.issue}\n${targetKey(strip.dataset)}`));
   }
   for (const stretch of all("[data-releases]")) {
