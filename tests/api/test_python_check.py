@@ -101,3 +101,9 @@ def test_a_format_that_the_runtime_cannot_take_is_bad_usage(tmp_path):
     run = run_opgold("check", "relu.tflite", "--runtime", "onnxruntime", cwd=tmp_path)
     assert (run.status, run.record["outcome"]) == (2, "error")
     assert "--runtime litert" in run.output
+
+
+def test_refusing_what_onnx_leaves_undefined_is_not_blamed(session):
+    (result,) = session.check(Onnx("y = Div(a, b)"), inputs={"a": [1, 2], "b": [1, 0]})
+    assert result.outcome == "unavailable"
+    assert "by zero" in result.message

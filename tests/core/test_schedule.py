@@ -42,7 +42,9 @@ def scheduled(executors, count, unready=()):
         return test.id, object()
 
     targets = [Target(Runtime("onnxruntime"), f"device{index}") for index in range(len(executors))]
-    connections = {target: Connection(target, each, None, False) for target, each in zip(targets, executors, strict=True)}
+    connections = {
+        target: Connection(target, each, None, False) for target, each in zip(targets, executors, strict=True)
+    }
     return Schedule(prepare), connections, [case_test(Case(f"c{index}", Onnx(""))) for index in range(count)]
 
 

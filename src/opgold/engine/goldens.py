@@ -109,15 +109,18 @@ def completed_by(run: Run, source: str, harness: Harness) -> Golden:
 
 
 def doubt_inputs(test: Test, refusal: str, harness: Harness) -> None:
-    """A runtime has refused to run. If the oracle does too, and opgold made up the inputs, they are at fault."""
+    """A runtime has refused to run. It is not to blame if the oracle finds fault with the inputs too."""
     data = harness.cache.data(test)
-    if data.generated and find_format(data.model.format).oracle_reads:
-        for value in exact(test, harness).values():
-            if isinstance(value, Unknown) and value.misfit:
-                raise BadInput(
-                    f"The generated inputs do not suit {test.id}: {value.cause}, and the runtime says: "
-                    f"{gist(refusal).rstrip('.')}. Set them with --dim, --shape or --input."
-                )
+    if test.needs_golden or (data.golden and not data.generated) or not find_format(data.model.format).oracle_reads:
+        return  # somebody has said what is right
+    for why in (value for value in exact(test, harness).values() if isinstance(value, Unknown)):
+        said = f"{why.cause}, and the runtime says: {gist(refusal).rstrip('.')}."
+        if data.generated and (why.misfit or why.undefined):
+            raise BadInput(
+                f"The generated inputs do not suit {test.id}: {said} Set them with --dim, --shape or --input."
+            )
+        if why.undefined:
+            raise Unavailable(f"It may be refused: {said} Choose other inputs.")
 
 
 def exact(test: Test, harness: Harness) -> Tensors:

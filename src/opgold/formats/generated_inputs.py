@@ -31,6 +31,11 @@ class Sizes:
     dims: Mapping[str, int] = field(default_factory=dict)  # by the dimension's name
     shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # by the input's name
 
+    def __post_init__(self) -> None:
+        for size in (*self.dims.values(), *(size for shape in self.shapes.values() for size in shape)):
+            if not isinstance(size, int | np.integer) or size < 0:
+                raise BadInput(f"Sizes are whole numbers from zero up, not {size!r}.")
+
 
 class InputMaker:
     def __init__(self, label: str, model: Artifact, sizes: Sizes, limits: Limits) -> None:

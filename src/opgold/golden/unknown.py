@@ -20,6 +20,7 @@ class Unknown:
     cause: str
     random: bool = False  # two runs may differ, so not even another run can say what is right
     misfit: bool = False  # an index or a shape did not fit, so the inputs may be at fault
+    undefined: bool = False  # ONNX gives these values no result, so a runtime may refuse them
     shape: tuple[int, ...] | None = None  # of finite noise, as long as it has only been scaled and shifted
     dtype: np.dtype[Any] | None = None
 

@@ -49,7 +49,7 @@ def run_if_specified(node: NodeProto, opset: int, run: Callable[..., Any], *inpu
         for rule in _RULES[node.op_type]:
             if gap := rule(call):
                 cause = f"ONNX does not say {gap}, as at {node.op_type} {node.name or node.output[0]!r}"
-                raise Undetermined(Unknown(cause, misfit=gap == _DIVISION_BY_ZERO))  # which a runtime may refuse
+                raise Undetermined(Unknown(cause, undefined=gap == _DIVISION_BY_ZERO))
     return results
 
 
