@@ -18,7 +18,7 @@ def sums_in_float16(system, **fields):
     native = Requires(
         f"{system} on a core with fp16 arithmetic", lambda on: on.facts.get("native_fp16") and on.system == system
     )
-    return Known("onnxruntime", outcome="wrong", also="unoptimised", requires=native, **fields)
+    return Known("onnxruntime", outcome="wrong", mismatch="values", also="unoptimised", requires=native, **fields)
 
 
 # Android's build is expected to have the kernel that Linux's has.

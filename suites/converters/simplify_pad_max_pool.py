@@ -16,7 +16,7 @@ suite = Suite(
                 constants={"pads": [0, 0, 1, 1, 0, 0, 1, 1]},
             ),
             inputs={"x": uniform(-1, 0, shape=(1, 1, 3, 3))},
-            known=[Known("onnxsim<0.7", outcome="wrong")],
+            known=[Known("onnxsim<0.7", outcome="wrong", mismatch="values")],
         ),
     ],
 )

@@ -5,7 +5,7 @@ The passes are common::fuse_conv_scale and common::fuse_conv_batchnorm. No upstr
 
 from opgold import Case, Known, Onnx, Suite, uniform
 
-WRONG = Known("coreml:emulated", outcome="wrong")
+WRONG = Known("coreml:emulated", outcome="wrong", mismatch="values")
 STATISTICS = {name: uniform(0.5, 2, shape=(4,)) for name in ("gamma", "beta", "mean", "variance")}
 FOLLOWERS = {
     "scale": ("Mul(spread, scale)", {"scale": uniform(shape=(1, 4, 1, 1))}),

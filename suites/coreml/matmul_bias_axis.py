@@ -12,7 +12,7 @@ def case(name, operands, passes, **fields):
     return Case(name, model, inputs={"x": uniform(shape=(3, 3))}, options={"pass_pipeline": passes}, **fields)
 
 
-WRONG = Known("coreml:emulated", outcome="wrong")
+WRONG = Known("coreml:emulated", outcome="wrong", mismatch="values")
 
 suite = Suite(
     runtimes=["coreml:emulated"],

@@ -10,7 +10,12 @@ MODEL = Onnx("squared = Pow(x, two)  y = Sqrt(squared)", constants={"two": 2.0})
 suite = Suite(
     runtimes=["coreml:emulated"],
     cases=[
-        Case("signed", MODEL, inputs={"x": uniform(shape=(2, 3))}, known=[Known("coreml:emulated", outcome="wrong")]),
+        Case(
+            "signed",
+            MODEL,
+            inputs={"x": uniform(shape=(2, 3))},
+            known=[Known("coreml:emulated", outcome="wrong", mismatch="values")],
+        ),
         Case("positive", MODEL, inputs={"x": uniform(0, 1, shape=(2, 3))}),
     ],
 )

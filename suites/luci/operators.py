@@ -106,7 +106,7 @@ INT8_GAPS = {
     "FullyConnected": [onert_lacks("run", "FullyConnected: unsupported data type")],
     "MaxPool2D": [LUCI_LACKS, onert_lacks("run", "MaxPool : Unsupported data type")],
     "Mean": [LUCI_LACKS, onert_lacks("load", "Mean: unsupported data type")],
-    "ArgMax": [LUCI_LACKS, Known("onert", outcome="wrong")],
+    "ArgMax": [LUCI_LACKS, Known("onert", outcome="wrong", mismatch="values")],
 }
 CAUSES = {("ArgMax", "int8"): {"onert": "it compares int8 as unsigned; see suites/samsung_onert/argmax_int8.py"}}
 

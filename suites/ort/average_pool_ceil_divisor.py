@@ -18,7 +18,7 @@ suite = Suite(
                 opset=19,
             ),
             inputs={"x": [[[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]]]},
-            known=[Known("onnxruntime>=1.16,<1.21", outcome="wrong", also="unoptimised")],
+            known=[Known("onnxruntime>=1.16,<1.21", outcome="wrong", mismatch="values", also="unoptimised")],
         ),
     ],
 )

@@ -17,7 +17,7 @@ suite = Suite(
                 y = Cast<to=9>(whole)
                 """),
             inputs={"x": [-1.5, -0.75, 0.0, 0.25, 2.0]},
-            known=[Known("onnxruntime>=1.15,<1.26", outcome="wrong", also="unoptimised")],
+            known=[Known("onnxruntime>=1.15,<1.26", outcome="wrong", mismatch="values", also="unoptimised")],
         ),
     ],
 )

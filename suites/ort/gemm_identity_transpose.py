@@ -21,7 +21,7 @@ suite = Suite(
                 constants={"w": uniform(shape=(3, 3)), "b": uniform(shape=(3,))},
             ),
             inputs={"x": uniform(shape=(3, 3))},
-            known=[Known("onnxruntime>=1.15,<1.30", outcome="wrong")],
+            known=[Known("onnxruntime>=1.15,<1.30", outcome="wrong", mismatch="values")],
         ),
     ],
 )

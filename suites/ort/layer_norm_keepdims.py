@@ -26,7 +26,7 @@ suite = Suite(
                 constants={"two": 2.0, "epsilon": 0.001, "gamma": [1.0, 2.0, 3.0], "beta": [1.0, 2.0, 3.0]},
             ),
             inputs={"x": uniform(-9, 9, shape=(3, 3))},
-            known=[Known("onnxruntime>=1.15", outcome="wrong")],
+            known=[Known("onnxruntime>=1.15", outcome="wrong", mismatch="values")],
         ),
     ],
 )

@@ -15,7 +15,7 @@ suite = Suite(
             "nan-on-either-side",
             Onnx("y = Max(a, b)"),
             inputs={"a": np.float16([1, np.nan, 3, -2]), "b": np.float16([np.nan, 2, 1, 5])},
-            known=[Known("onnxruntime>=1.15,<1.20", outcome="wrong", also="unoptimised")],
+            known=[Known("onnxruntime>=1.15,<1.20", outcome="wrong", mismatch="nan", also="unoptimised")],
         ),
     ],
 )

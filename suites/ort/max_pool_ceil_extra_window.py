@@ -16,7 +16,15 @@ suite = Suite(
             ),
             inputs={"x": [[[1.0, 2.0, 3.0, 4.0, 5.0]]]},
             contested="The newest MaxPool text drops such a window. Opset 17's formula alone gives 4 elements, not 3.",
-            known=[Known("onnxruntime>=1.15,<1.21", outcome="wrong", message="shape (1, 1, 4)", also="unoptimised")],
+            known=[
+                Known(
+                    "onnxruntime>=1.15,<1.21",
+                    outcome="wrong",
+                    mismatch="shape",
+                    message="shape (1, 1, 4)",
+                    also="unoptimised",
+                )
+            ],
         ),
     ],
 )

@@ -14,7 +14,15 @@ suite = Suite(
             ),
             inputs={"x": [[[1.0, 2.0, 3.0, 4.0, 5.0]]]},
             contested="The VALID formula and onnx.reference give 2 elements; onnx's shape inference gives 3.",
-            known=[Known("onnxruntime>=1.15", outcome="wrong", message="shape (1, 1, 3)", also="unoptimised")],
+            known=[
+                Known(
+                    "onnxruntime>=1.15",
+                    outcome="wrong",
+                    mismatch="shape",
+                    message="shape (1, 1, 3)",
+                    also="unoptimised",
+                )
+            ],
         ),
     ],
 )

@@ -19,7 +19,13 @@ suite = Suite(
             expected=lambda x: {"y": np.pad(x, [(0, 0), (4, 0)], mode="reflect")},
             contested="The specification cites numpy.pad, but onnx.reference and ONNX Runtime now refuse on purpose.",
             known=[
-                Known("onnxruntime>=1.15,<1.25", outcome="wrong", also="unoptimised"),
+                # It reads past its input, so it gives whatever lies there.
+                Known(
+                    "onnxruntime>=1.15,<1.25",
+                    outcome="wrong",
+                    mismatch=["values", "nan", "infinity"],
+                    also="unoptimised",
+                ),
                 Known(
                     "onnxruntime>=1.25",
                     outcome="refused",

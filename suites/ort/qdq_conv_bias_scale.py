@@ -29,7 +29,7 @@ suite = Suite(
                 },
             ),
             inputs={"x": integers(0, 100, shape=(1, 1, 2, 2), dtype="uint8")},
-            known=[Known("onnxruntime>=1.15,<1.27", outcome="wrong")],
+            known=[Known("onnxruntime>=1.15,<1.27", outcome="wrong", mismatch="values")],
         ),
     ],
 )

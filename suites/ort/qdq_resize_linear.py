@@ -23,7 +23,7 @@ suite = Suite(
             ),
             inputs={"x": np.int8([[[[0, 11, 30, 9]]]])},
             tolerance=Tolerance(steps=0),
-            known=[Known("onnxruntime>=1.15,<1.27", outcome="wrong")],
+            known=[Known("onnxruntime>=1.15,<1.27", outcome="wrong", mismatch="values")],
         ),
     ],
 )

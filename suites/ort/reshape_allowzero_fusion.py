@@ -20,7 +20,7 @@ suite = Suite(
                 outputs={"y": "float[A,B,C]"},
             ),
             inputs={"x": uniform(shape=(0, 4, 3))},
-            known=[Known("onnxruntime>=1.21,<1.27", outcome="wrong", message="shape (0, 4, 5)")],
+            known=[Known("onnxruntime>=1.21,<1.27", outcome="wrong", mismatch="shape", message="shape (0, 4, 5)")],
         ),
     ],
 )

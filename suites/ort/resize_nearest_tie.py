@@ -25,7 +25,7 @@ suite = Suite(
             inputs={"x": np.arange(20, dtype=np.float32).reshape(1, 1, 1, 20)},
             # floor((i + 1/2) * 20/6 - 1/2 + 1/2)
             expected=lambda x: {"y": x[..., [(2 * i + 1) * 20 // 12 for i in range(6)]]},
-            known=[Known("onnxruntime>=1.15,<1.27", outcome="wrong", also="unoptimised")],
+            known=[Known("onnxruntime>=1.15,<1.27", outcome="wrong", mismatch="values", also="unoptimised")],
         ),
     ],
 )

@@ -18,7 +18,12 @@ MODEL = Onnx(
 suite = Suite(
     runtimes=["onert", "litert:reference"],
     cases=[
-        Case("mixed-signs", MODEL, inputs={"x": np.int8([[5, -1, 100]])}, known=[Known("onert", outcome="wrong")]),
+        Case(
+            "mixed-signs",
+            MODEL,
+            inputs={"x": np.int8([[5, -1, 100]])},
+            known=[Known("onert", outcome="wrong", mismatch="values")],
+        ),
         Case("all-positive", MODEL, inputs={"x": np.int8([[5, 1, 100]])}),
     ],
 )

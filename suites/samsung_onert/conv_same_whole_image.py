@@ -12,7 +12,12 @@ MODEL = Onnx('y = Conv<auto_pad="SAME_UPPER">(x, w)', constants={"w": uniform(sh
 suite = Suite(
     runtimes=["onert", "litert:reference"],
     cases=[
-        Case("whole-image", MODEL, inputs={"x": uniform(shape=(1, 3, 2, 2))}, known=[Known("onert", outcome="wrong")]),
+        Case(
+            "whole-image",
+            MODEL,
+            inputs={"x": uniform(shape=(1, 3, 2, 2))},
+            known=[Known("onert", outcome="wrong", mismatch="values")],
+        ),
         Case("larger-image", MODEL, inputs={"x": uniform(shape=(1, 3, 2, 5))}),
     ],
 )

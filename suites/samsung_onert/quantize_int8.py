@@ -17,7 +17,12 @@ SIGNED = {"x": [[-20.0, -1.0, 0.0, 3.0]]}
 suite = Suite(
     runtimes=["onert", "litert:reference"],
     cases=[
-        Case("negative-results", quantize(np.int8(0)), inputs=SIGNED, known=[Known("onert", outcome="wrong")]),
+        Case(
+            "negative-results",
+            quantize(np.int8(0)),
+            inputs=SIGNED,
+            known=[Known("onert", outcome="wrong", mismatch="values")],
+        ),
         Case("positive-results", quantize(np.int8(50)), inputs=SIGNED),
         Case("uint8", quantize(np.uint8(128)), inputs=SIGNED),
     ],
