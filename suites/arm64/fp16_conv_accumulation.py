@@ -3,6 +3,8 @@
 There, ONNX Runtime's native kernel keeps its running sums in float16. On x86-64 and on a Cortex-A53 it casts the
 model to float32, so a test on a laptop shows nothing. ONNX does not say how wide the sums must be, and there is no
 upstream report.
+
+Such a target declares that it sums in float16, and is allowed this loss in any case that is not contested.
 """
 
 import numpy as np

@@ -203,6 +203,20 @@ def test_so_is_one_that_stands_beside_sound_values():
     assert judged.verdict(y=y) == "unchecked"
 
 
+def test_so_is_a_row_that_a_mask_has_swallowed():
+    judged = Judged("a = Add(x, m) y = Softmax(a)", {"x": real(2, 8, low=-3, high=3)}, m=f32([[0], [-1e9]]))
+    assert judged.verdict(**judged.on_onnxruntime()) == "unchecked"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a = Mul(x, k) y = Tanh(a)", "e = Exp(x) m = Mul(e, k) q = QuantizeLinear(m, s) y = DequantizeLinear(q, s)"],
+)
+def test_so_is_one_that_is_smaller_than_its_allowance(text):
+    judged = Judged(text, {"x": real(50, low=0.1, high=0.2)}, k=f32(1e-7), s=f32(1e-7))
+    assert judged.verdict(y=np.zeros(50)) == "unchecked"
+
+
 def test_an_oracle_that_gives_up_makes_nothing_green():
     def ask(question, **arguments):
         raise OracleGaveUp("the oracle ran out of time")

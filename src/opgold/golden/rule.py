@@ -16,6 +16,7 @@ from opgold.golden.tolerance import (
     is_explicit,
     loses_values,
     plain_bound,
+    says_nothing,
     unaided_bound,
 )
 from opgold.suite.case import Tolerance
@@ -77,6 +78,13 @@ class Check:
     def _beyond_plain(self, actual: Array, error: Array, count: int) -> Finding:
         golden, what = self.golden, f"{self.name}: {self.where}{count} of {error.size}"
         if not self._stepped.refuses(actual, golden).any():
+            if (
+                np.any(self._steps)
+                and not self._is_set
+                and is_float(golden.dtype)
+                and says_nothing(finite(golden), self._steps, whole_numbers=False)
+            ):
+                return Finding(unchecked=f"{what} are off by a step, and no value is more than two steps from zero.")
             forbid = "--steps 0 forbids that."
             stepped = f"{what} pass only by the steps that quantised results are allowed. {forbid}"
             return Finding(note=stepped if np.any(self._steps) else None)

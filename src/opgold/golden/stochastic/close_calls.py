@@ -10,6 +10,7 @@ from onnx import NodeProto
 from opgold.formats.onnx.graphs import attribute
 from opgold.golden.stochastic.noise import noise
 from opgold.golden.stochastic.sampled import SAMPLES, Mark, Range, Sampled, like, real, spread
+from opgold.golden.tolerance import FAR
 
 Function = Callable[[Any], Any]  # a node's first result, from its first input
 
@@ -119,6 +120,12 @@ def past_the_corner(result: Sampled, x: Sampled, function: Function) -> Sampled:
     moved = (np.abs(real(each) - centre) * slope for each in x.samples)
     samples = (np.where(near, y + move, sample) for move, sample in zip(moved, result.samples, strict=True))
     return replace(result, samples=tuple(like(result.exact, each) for each in samples))
+
+
+def upset(softmax: Sampled, axis: int) -> Any:
+    """Noise for the rows in which rounding picks the winner, as under a full mask. Any element might win there."""
+    swing = np.max([np.abs(real(each) - real(softmax.exact)).max(axis, keepdims=True) for each in softmax.samples], 0)
+    return np.where(swing > FAR, swing, 0.0)
 
 
 def between(exact: Any, values: list[Any]) -> Range:

@@ -30,7 +30,7 @@ ELEMENTWISE = {
     *(ROUNDED_ONCE | APPROXIMATED | GATED | OFFSET) - {"DynamicQuantizeLinear"},
     *("Exp", "Pow", "Softsign", "And", "Or", "Xor", "Not"),
 }
-SQUASHING = {"Sigmoid", "Tanh", "Erf", "Elu", "Celu", "Selu", "Softplus", *GATED}
+SQUASHING = {"Sigmoid", "Softplus", *GATED}  # a result near zero means "off"
 FLAT_IN_PART = {"Relu", "Clip", "Max", "Min", "HardSigmoid", "HardSwish", "Shrink", "ThresholdedRelu"}
 
 PRODUCTS = {"Conv", "ConvTranspose", "DeformConv", "Einsum", "Gemm", "MatMul"}

@@ -24,7 +24,9 @@ _DRAWS = np.concatenate([np.linspace(-1, -0.5, 128), np.linspace(0.5, 1, 128)])
 
 def noise(keys: Any, seed: int) -> Iterator[Any]:
     """A draw of size about one for each sample. Equal keys get equal noise, as equal values round alike."""
-    mixed = np.asarray(keys, np.float32).ravel().view(np.uint32) + np.uint64(seed << 32)
+    # Without the last bits, in which the oracle's own sums may differ.
+    mixed = (real(keys).ravel().view(np.uint64) >> np.uint64(4)) ^ np.uint64(seed * 0x9E3779B1)
+    mixed ^= mixed >> np.uint64(32)
     for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
         mixed *= np.uint64(multiplier)
         mixed ^= mixed >> np.uint64(32)

@@ -154,6 +154,8 @@ class NoisyWalk(Walk):
         else:
             operands = [each and each.exact for each in _operands(node, inputs)]
             size = kernel.of_result(y, operands, lambda: real(operation([*map(_magnitude, exact)])[at]))
+        if kind == "Softmax" and result.samples and y.size:
+            size = size + close_calls.upset(result, attribute(node, "axis", -1))
         margin = _RANGE_MARGIN * size
         ranges = tuple((like(keys, low - margin), like(keys, high + margin)) for low, high in result.ranges)
         if kind == "DequantizeLinear" and Mark.STEP in inputs[0].marks and "int" in exact[0].dtype.name:
