@@ -25,12 +25,15 @@ class Model(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Tolerance:
-    """Replaces the default tolerance. A float may be off by `atol + rtol * |golden| + of_scale * max|golden|`."""
+    """Replaces the tolerance rule, which otherwise allows each element what rounding can do to it.
+
+    With any of the first three, a float may be off by `atol + rtol * |golden| + of_scale * max|golden|`.
+    """
 
     rtol: float | None = None
     atol: float | None = None
     of_scale: float | None = None
-    steps: int | None = None  # for quantised results of arithmetic; the default is one
+    steps: int | None = None  # of its own scale, for a quantised result of arithmetic, whatever is upstream of it
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
