@@ -110,6 +110,15 @@ def test_with_no_oracle_neither_boxes_nor_a_mask_are_neighbours(large):
     assert faults(golden + f32([0, 0, 2e-5]), golden) == []
 
 
+def test_with_no_oracle_a_mask_in_the_same_row_is_no_neighbour():
+    assert faults(f32([-1e4, 0.21]), f32([-1e4, 0.2]))
+
+
+@pytest.mark.parametrize(("dtype", "floor"), [("f8", 2.0**-1022), ("f4", 2.0**-126), (ml_dtypes.bfloat16, 2.0**-126)])
+def test_only_what_is_below_the_normal_numbers_may_be_flushed(dtype, floor):
+    assert [len(faults(np.zeros(1, dtype), np.array([each * floor], dtype))) for each in (0.5, 4)] == [0, 1]
+
+
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(hnp.arrays(f32, st.integers(1, 20), elements=st.floats(-8, 8, width=16)), st.integers(-60, 60))
 def test_the_verdict_does_not_depend_on_the_goldens_scale(values, exponent):

@@ -98,6 +98,21 @@ def test_a_step_passes_through_what_follows_it():
     assert (negated(1), negated(2)) == (summed(1), summed(4)) == ("ok", "wrong")
 
 
+def test_only_a_value_near_a_tie_flips_on_its_way_to_an_integer_kernel():
+    text = "a = Add(x, x) q = QuantizeLinear(a, s) y = MatMulInteger(q, w)"
+    judged = Judged(text, {"x": f32([[5.245], [5.2]])}, s=f32(1), w=np.uint8([[3]]))
+    assert [judged.verdict(y=y) for y in ([[33], [30]], [[30], [33]])] == ["ok", "wrong"]
+
+
+def test_what_follows_a_decision_still_rounds_as_little():
+    x = np.float16([0.9995, *np.linspace(1.3, 1.35, 40)])
+    judged = Judged("p = Mul(x, x) f = Floor(p) a = Add(f, x) y = Sub(a, k)", {"x": x}, k=np.float16(2.25))
+    y = judged.on_onnxruntime()["y"]
+    faulty = np.where(np.arange(41) % 2, y + 0.015, y)
+    allowed = judged.reference.allowance("y", PLAIN).bound[1:]
+    assert [judged.verdict(y=y), judged.verdict(y=faulty), allowed.max() < 0.006] == ["ok", "wrong", True]
+
+
 def test_a_step_that_was_needed_is_noted():
     judged = Judged("t = Tanh(x) y = QuantizeLinear(t, s)", {"x": f32([0.1, 0.2, 0.3])}, s=0.01)
     assert judged.examine().notes == ()

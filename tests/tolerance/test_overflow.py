@@ -32,6 +32,7 @@ def first_row_lost(judged):
             None,
             "p",
         ),
+        ("n = ReduceMax<axes=[1]>(x) y = Div(x, n)", (X * [[1e3], [1]]).astype(f32), "float16", "x"),
         ("n = ReduceL2<axes=[1]>(x) y = Div(x, n)", X.astype(f16), None, "n"),
         # The first overflow does no harm.
         (f"a = Mul(x, x) b = Neg(a) e = Exp(b) z = Add(x, e) square = Mul(z, z) {NORM}", X.astype(f16), None, "square"),
@@ -78,6 +79,11 @@ def test_a_runtime_that_computes_wider_is_right_with_a_warning():
     assert "will overflow on a device" in note
     assert "Mul 'square' reaches 9e+04" in note
     assert Judged(RMS_NORM, {"x": (X * 0.85).astype(f16)}).examine().notes == ()
+
+
+def test_an_overflow_that_changes_a_result_only_a_little_is_still_foreseen():
+    judged = Judged("p = Mul(x, x) q = Div(k, p) y = Add(q, one)", {"x": f16([300])}, k=f16(450), one=f16(1))
+    assert "Mul 'p'" in judged.examine().notes[0]
 
 
 def test_core_ml_really_loses_the_row(tmp_path):

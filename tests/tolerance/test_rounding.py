@@ -8,6 +8,7 @@ from opgold import Tolerance, uniform
 from opgold.golden.asking import OracleGaveUp
 from opgold.golden.reference import Arithmetic, Golden, Reference
 from opgold.golden.stochastic.sampled import SAMPLES, spread
+from opgold.suite.inputs import materialise
 from opgold.suite.mismatch import Cause
 from support.rule import PLAIN, Judged
 from support.text_models import parse
@@ -82,6 +83,8 @@ def test_a_cancellation_is_allowed_a_few_roundings_of_what_cancelled(dtype, roun
     [
         ("s = Sigmoid(x) y = Neg(s)", real(99, low=-15, high=-14), 3e-7, 1e-6),
         ("e = Exp(x) y = Sub(e, k)", real(99, low=1e-4, high=2e-4), 5e-7, 3e-6),
+        ("y = Erf(x)", real(99, low=1e-4, high=2e-4), 6e-7, 2e-6),
+        ("e = Add(x, k) y = Sub(e, k)", real(99, low=1e-9, high=2e-9, dtype="float64"), 1e-15, 4e-15),
         ("y = ReduceSum(x)", np.full(10**5, 1e-5, f32), 5e-4, 5e-3),
         ("y = ReduceSum(x)", real(10**5, low=0, high=2e-5), 3e-5, 1.5e-4),
         ("y = Mul(x, x)", real(99, low=1e-3, high=2e-3, dtype="float16"), 1e-7, 5e-7),
@@ -90,7 +93,11 @@ def test_a_cancellation_is_allowed_a_few_roundings_of_what_cancelled(dtype, roun
     ],
 )
 def test_the_size_of_each_kind_of_allowance(text, x, least, most):
-    bound = Judged(text, {"x": x}, **({"k": f32(1)} if "k" in text else {})).reference.allowance("y", PLAIN).bound
+    bound = (
+        Judged(text, {"x": x}, **({"k": np.ones((), materialise({"x": x})["x"].dtype)} if "k" in text else {}))
+        .reference.allowance("y", PLAIN)
+        .bound
+    )
     assert least < np.median(bound) <= bound.max() < most
 
 
@@ -197,7 +204,7 @@ def test_a_value_that_float32_cannot_know_is_unchecked():
 
 
 def test_so_is_one_that_stands_beside_sound_values():
-    judged = Judged(VARIANCE + "y = Concat<axis=1>(x, v)", {"x": real(16, 64, low=999.5, high=1000.5)})
+    judged = Judged(VARIANCE + "y = Concat<axis=1>(x, v)", {"x": real(16, 64, low=999.7, high=1000.3)})
     y = judged.golden["y"].copy()
     y[:, -1] = 0
     assert judged.verdict(y=y) == "unchecked"
@@ -210,10 +217,14 @@ def test_so_is_a_row_that_a_mask_has_swallowed():
 
 @pytest.mark.parametrize(
     "text",
-    ["a = Mul(x, k) y = Tanh(a)", "e = Exp(x) m = Mul(e, k) q = QuantizeLinear(m, s) y = DequantizeLinear(q, s)"],
+    [
+        "a = Mul(x, k) y = Tanh(a)",
+        "a = Sub(x, shift) g = Sigmoid(a) y = Mul(g, gain)",
+        "e = Exp(x) m = Mul(e, k) q = QuantizeLinear(m, s) y = DequantizeLinear(q, s)",
+    ],
 )
 def test_so_is_one_that_is_smaller_than_its_allowance(text):
-    judged = Judged(text, {"x": real(50, low=0.1, high=0.2)}, k=f32(1e-7), s=f32(1e-7))
+    judged = Judged(text, {"x": real(50, low=0.1, high=0.2)}, k=f32(1e-7), s=f32(1e-7), shift=f32(20), gain=f32(80))
     assert judged.verdict(y=np.zeros(50)) == "unchecked"
 
 

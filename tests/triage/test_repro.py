@@ -1,5 +1,6 @@
 """The folder that `repro` writes, used as those who receive it would."""
 
+import runpy
 import shutil
 import subprocess
 import sys
@@ -115,6 +116,15 @@ def test_a_script_that_does_not_show_the_failure_is_not_passed_off(engine, tmp_p
     bundle = bundled(engine, tmp_path, case_of("y = Neg(x)", {"x": [1.0, 2.0]}), ort())
     assert "does not show the failure" in bundle.shortfalls[0]
     assert "The script fails" not in (tmp_path / "ISSUE.md").read_text()
+
+
+def test_the_script_allows_what_the_check_allows(engine, tmp_path, monkeypatch):
+    tamper(monkeypatch, lambda *_: Report("ok", "run", outputs={"y": np.array(1)}))
+    scores = np.float32([0.5, -3, 0.5000002, 0])
+    bundled(engine, tmp_path, case_of("s = Tanh(x) y = ArgMax<keepdims=0>(s)", {"x": scores}), ort())
+    script = runpy.run_path(str(tmp_path / "repro.py"))
+    right = [script["DATA"][f"{part}_0"] for part in ("expected", "allowed", "ranges")]
+    assert [script["fault"](np.array(index), *right) is None for index in range(4)] == [True, False, True, False]
 
 
 def test_an_answer_in_place_of_a_refusal_is_shown(engine, tmp_path):

@@ -12,6 +12,7 @@ from opgold.golden.compare import tensors_in
 from opgold.golden.evaluators import narrow
 from opgold.golden.oracle import OracleFailed, trace
 from opgold.golden.stochastic.carrying import is_numeric
+from opgold.golden.stochastic.overflow import as_fed
 from opgold.golden.stochastic.sampled import Sampled, real
 from opgold.golden.stochastic.walk import NoisyWalk
 from opgold.golden.tolerance import Arithmetic
@@ -35,10 +36,12 @@ def _exact(model: onnx.ModelProto, inputs: Tensors, seconds: float) -> dict[str,
 
 def _spread(model: onnx.ModelProto, inputs: Tensors, seconds: float, *, noisy: bool, **arithmetic: Any) -> Any:
     """For each output, the fields of a `Spread` for each of its tensors. Or why it is unknown, if a limit is why."""
-    walk = NoisyWalk(model, Arithmetic(**arithmetic), seconds, noisy=noisy)
+    target = Arithmetic(**arithmetic)
+    walk = NoisyWalk(model, target, seconds, noisy=noisy)
     found: dict[str, Any] = {}
     with np.errstate(all="ignore"):
-        for output, value in zip(model.graph.output, walk.results(walk.model.graph, inputs), strict=True):
+        fed = {name: as_fed(name, value, target) for name, value in inputs.items()}
+        for output, value in zip(model.graph.output, walk.results(walk.model.graph, fed), strict=True):
             if isinstance(value, Sampled):
                 found[output.name] = [each and vars(each) for each in map(_spread_of, _tensors_of(value))]
             elif value.cause.startswith(Walk.OVER_LIMIT):

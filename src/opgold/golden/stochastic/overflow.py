@@ -10,7 +10,18 @@ from opgold.golden.stochastic import kinds
 from opgold.golden.stochastic.carrying import Operation
 from opgold.golden.stochastic.noise import Kernel
 from opgold.golden.stochastic.sampled import Overflow, Sampled, like, real
-from opgold.golden.tolerance import Arithmetic, Precision
+from opgold.golden.tolerance import PRECISIONS, Arithmetic, Precision
+
+
+def as_fed(name: str, value: Any, arithmetic: Arithmetic) -> Any:
+    """An input of the model, which may not fit the type that it is lowered to. Converters clamp constants."""
+    if not (arithmetic.precision and isinstance(value, np.ndarray) and value.dtype.kind == "f"):
+        return value
+    precision, wide = PRECISIONS[arithmetic.type_of(value.dtype)], real(value)
+    if not (lost := _too_large(wide, precision)).any():
+        return value
+    text = _told(f"the input {name!r}", np.abs(wide[lost]).max(), precision)
+    return Sampled(value, overflow=Overflow(like(value, np.where(lost, wide * np.inf, wide)), name, text, 0))
 
 
 def overflowing(
@@ -20,8 +31,7 @@ def overflowing(
     name = node.name or node.output[0]
 
     def begun(value: Any, reached: float, precision: Precision) -> Overflow:
-        text = f"{node.op_type} {name!r} reaches {reached:.3g}, and {precision.dtype} ends at {precision.largest:.5g}"
-        return Overflow(value, name, text, order)
+        return Overflow(value, name, _told(f"{node.op_type} {name!r}", reached, precision), order)
 
     checked = []
     for at, result in enumerate(results):
@@ -44,6 +54,10 @@ def overflowing(
             result = replace(result, overflow=overflow)
         checked.append(result)
     return checked
+
+
+def _told(what: str, reached: float, precision: Precision) -> str:
+    return f"{what} reaches {reached:.3g}, and {precision.dtype} ends at {precision.largest:.5g}"
 
 
 def _too_large(value: Any, precision: Precision) -> Any:

@@ -59,8 +59,7 @@ class NoisyWalk(Walk):
             return found or step({name: self.bare(value) for name, value in read.items()})
         if node.op_type in REQUANTISING:
             nodes = quantising.spelt_out(node, [self.bare(read.get(name)) for name in node.input])
-            return self._body(GraphProto(node=nodes, output=[{"name": node.output[0]}]), [], read, tail_only=True)
-
+            return self._body(GraphProto(node=nodes, output=[{"name": node.output[0]}]), [], read)
         if node.op_type in kinds.MEASURING:
             (result,) = step({name: value.exact for name, value in read.items()})
             return [Sampled(result, marks=next(iter(read.values()), Sampled(None)).marks & Mark.RESHAPED)]
@@ -78,14 +77,11 @@ class NoisyWalk(Walk):
             results = self._rounded(node, operation, inputs, results)
         return overflowing(node, self._arithmetic, operation, inputs, results, self._count)
 
-    def _body(self, body: GraphProto, given: list[Sampled], outer: Tensors, *, tail_only: bool = False) -> list[Any]:
+    def _body(self, body: GraphProto, given: list[Sampled], outer: Tensors) -> list[Any]:
         stored = {tensor.name for tensor in body.initializer}
         inputs = {name: value for name, value in outer.items() if name not in stored}
         inputs |= {port.name: value for port, value in zip(body.input, given, strict=True)}
-        if tail_only:
-            results = [self.values(inputs, keep_all=False, graph=body)[body.output[0].name]]
-        else:
-            results = self.results(body, inputs)
+        results = self.results(body, inputs)
         for unknown in (each for each in results if isinstance(each, Unknown)):
             raise Undetermined(unknown)
         return results
