@@ -24,7 +24,7 @@ APPROXIMATED = {
 # These pass through a value near one, as in exp(x) - 1.
 OFFSET = {"Elu", "Celu", "Selu", "Softplus", "HardSigmoid"}
 EXPONENTIAL = {"Exp", "Pow", "Sinh", "Cosh"}  # their exponent is rounded on its way
-RECURRENT = {"LSTM", "GRU", "RNN"}
+OF_APPROXIMATED = {"LSTM", "GRU", "RNN", "BlackmanWindow", "HammingWindow", "HannWindow"}  # made of such functions
 GATED = {"Gelu", "Mish", "Swish", "HardSwish"}  # x times such a function
 ELEMENTWISE = {
     *(ROUNDED_ONCE | APPROXIMATED | GATED | OFFSET) - {"DynamicQuantizeLinear"},

@@ -120,7 +120,7 @@ class Kernel:
     def _of_function(self, x: Any, size: Any) -> Any:
         kind, own, inner = self.node.op_type, self.own.roundoff, self.inner.roundoff
         exponent = inner * size * np.abs(np.log(size + (size == 0))) if kind in kinds.EXPONENTIAL else 0.0
-        if kind in kinds.APPROXIMATED | kinds.RECURRENT:
+        if kind in kinds.APPROXIMATED | kinds.OF_APPROXIMATED:
             return (_COARSE_ERF if kind == "Erf" else _APPROXIMATION) * inner + exponent
         if kind in kinds.OFFSET:
             return own

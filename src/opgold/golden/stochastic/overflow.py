@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto
 
+from opgold.golden.evaluators import declared_float
 from opgold.golden.stochastic import kinds
 from opgold.golden.stochastic.carrying import Operation
 from opgold.golden.stochastic.noise import Kernel
@@ -15,7 +16,7 @@ from opgold.golden.tolerance import PRECISIONS, Arithmetic, Precision
 
 def as_fed(name: str, value: Any, arithmetic: Arithmetic) -> Any:
     """An input of the model, which may not fit the type that it is lowered to. Converters clamp constants."""
-    if not (arithmetic.precision and isinstance(value, np.ndarray) and value.dtype.kind == "f"):
+    if not (arithmetic.precision and isinstance(value, np.ndarray) and declared_float(value) is not None):
         return value
     precision, wide = PRECISIONS[arithmetic.type_of(value.dtype)], real(value)
     if not (lost := _too_large(wide, precision)).any():
