@@ -1,6 +1,8 @@
 """The `opgold` command. Each subcommand is `command` in a `NAME_command.py` file."""
 
+import errno
 import gc
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +13,7 @@ import click
 from opgold.errors import OpgoldError
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
+_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF)  # click itself ends quietly on a broken pipe
 
 
 class _Commands(click.Group):
@@ -51,7 +54,17 @@ def main() -> None:
 
         start_default_worker()
     try:
-        _opgold(prog_name="opgold")
+        try:
+            _opgold(prog_name="opgold")
+        finally:
+            print(end="", flush=True)  # here a failure can still be explained
     except OpgoldError as error:
         print(f"opgold: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        if error.filename or error.errno not in _CANNOT_WRITE:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes once more as it ends
+        cure = "Free some space, or send it elsewhere."
+        print(f"opgold: Cannot write the output: {error.strerror}. {cure}", file=sys.stderr)
         sys.exit(2)

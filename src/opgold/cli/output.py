@@ -1,5 +1,6 @@
 """Progress on the terminal, and results on disk, while a command works."""
 
+import os
 import sys
 import threading
 import time
@@ -35,7 +36,7 @@ class Output:
             columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
             console = Console(stderr=True)
             self._bar = Progress(
-                *columns, TimeElapsedColumn(), console=console, transient=True, redirect_stdout=sys.stdout.isatty()
+                *columns, TimeElapsedColumn(), console=console, transient=True, redirect_stdout=os.isatty(1)
             )
             self._task = self._bar.add_task(doing, total=None)
 
