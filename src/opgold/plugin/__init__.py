@@ -34,6 +34,7 @@ class _ResultWatcher:
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
+        self.skips: dict[str, str] = {}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if record := getattr(report, "opgold_record", None):
@@ -42,11 +43,19 @@ class _ResultWatcher:
             active_run(self.config).recording.faults.append(fault)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed and is_suite_file(self.config.rootpath / report.fspath):
+        if report.passed or not is_suite_file(self.config.rootpath / report.fspath):
+            return
+        if isinstance(report.longrepr, tuple):
+            self.skips[report.fspath] = report.longrepr[2].removeprefix("Skipped: ")
+        else:
             recording = active_run(self.config).recording
             recording.faults.append(f"{report.fspath} could not be collected.")
             if self.config.pluginmanager.has_plugin("dsession"):  # whose loop has begun, and may get no record
                 recording.begin(None)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for file, reason in self.skips.items():
+            terminalreporter.line(f"opgold: Nothing in {file} ran. {reason}", yellow=True)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, error: object) -> None:
@@ -75,8 +84,11 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
-    if not is_suite_file(module_path):
-        return None
+    """pytest asks this only about a file that it would import itself."""
+    return _suite_module(module_path, parent) if is_suite_file(module_path, named=True) else None
+
+
+def _suite_module(module_path: Path, parent: pytest.Collector) -> pytest.Module:
     if not (parent.config.pluginmanager.has_plugin(_RUN) or parent.config.option.collectonly):
         from opgold.devices.worker_executor import start_default_worker
 
@@ -94,8 +106,8 @@ def pytest_collect_file(
     collectors = yield
     if any(type(collector).__name__ in ("Module", "SuiteModule") for collector in collectors):
         return collectors
-    suite = pytest_pycollect_makemodule(file_path, parent)
-    return [*collectors, suite] if suite else collectors
+    named = parent.session.isinitpath(file_path)
+    return [*collectors, _suite_module(file_path, parent)] if is_suite_file(file_path, named=named) else collectors
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -14,10 +14,12 @@ from opgold.files import shown
 from opgold.golden.store import GoldenStore
 from opgold.plugin import active_run
 from opgold.plugin.benchmark import SampleClock
-from opgold.sources.suite_files import SuiteFile, is_conformance, load_suite_file, orphaned_stores
+from opgold.sources.suite_files import SuiteFile, find_suite_file, is_conformance, orphaned_stores, suite_file_of
+from opgold.sources.suite_modules import SuiteSkipped, watching
 from opgold.sources.tests import Test
 from opgold.suite.outcomes import Verdict
 from opgold.suite.target import Target
+from opgold.suite_source import outline
 
 RESULT = pytest.StashKey[Result | None]()
 _CASE = pytest.StashKey[Pair]()
@@ -44,13 +46,17 @@ class SuiteModule(pytest.Module):
     def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
         if is_conformance(self.path) and not any(map(self.session.isinitpath, (self.path, self.path.parent))):
             return  # it was only met on the way through a folder
-        run = active_run(self.config)
         try:
-            self.file = load_suite_file(self.path)
+            if not (file := self._load()):
+                return
+            self.file = file
             stored = self.file.stored_cases()
             unused = self.file.store.unused(stored)
+        except SuiteSkipped as skip:
+            pytest.skip(str(skip), allow_module_level=True)
         except OpgoldError as error:
             raise self.CollectError(str(error)) from None
+        run = active_run(self.config)
         self.obj = self.file.module
         marks = getattr(self.obj, "pytestmark", [])  # pytest reads these only from a module that it imports itself
         for mark in marks if isinstance(marks, list | tuple) else [marks]:
@@ -66,6 +72,15 @@ class SuiteModule(pytest.Module):
             yield UnusedGoldens.from_parent(self, name="unused-goldens", store=self.file.store, keep=stored)
         if faults := run.expectations.without_case(self.file):
             yield StrayExpectations.from_parent(self, name="stray-expectations", faults=faults)
+
+    def _load(self) -> SuiteFile | None:
+        shape = outline(self.path)
+        is_test_file = any(map(self.path.match, self.config.getini("python_files")))
+        if not is_test_file or shape.declares_suite or shape.imports_relatively:
+            return find_suite_file(self.path)
+        with watching() as made:  # likely an ordinary test module, which counts on pytest's own way to import
+            module = self._getobj()  # type: ignore[no-untyped-call]
+        return suite_file_of(self.path, module, made)
 
     def _item(self, test: Test, target: Target) -> pytest.Item:
         name, item = f"{test.case.name}[{target}]", None

@@ -7,11 +7,14 @@ from pathlib import Path
 
 from opgold.errors import BadInput
 from opgold.files import explained, shown
-from opgold.formats import format_of
-from opgold.sources.suite_files import SuiteFile, load_suite_file, locate
-from opgold.sources.tests import Test
-from opgold.sources.user_models import UserOptions, check_options, folder_model, model_test
-from opgold.suite_source import is_suite_file
+from opgold.formats.onnx.text import Onnx
+from opgold.sources.layout import Layout
+from opgold.sources.suite_files import SuiteFile, find_suite_file, load_suite_file, locate
+from opgold.sources.suite_modules import SuiteSkipped, forget_modules
+from opgold.sources.tests import Test, TestData
+from opgold.sources.user_models import UserOptions, check_options, model_test
+from opgold.suite.case import Case
+from opgold.suite_source import is_python, is_suite_file
 
 _Located = tuple[Path, Test]  # with the file that it is in
 
@@ -28,8 +31,12 @@ def find_tests(paths: Sequence[str], options: UserOptions | None = None, *, chec
     options = options or UserOptions()
     tests: dict[str, _Located] = {}
     files: dict[str, SuiteFile] = {}
+    forget_modules()
     for text in paths:
+        checks = _checks(files)
         found = list(_in_argument(text, options, files))
+        if not found and _checks(files) > checks:
+            raise BadInput(f"{text} holds no case, only irregular checks, which pytest runs. Run `pytest {text}`.")
         if not found:
             raise BadInput(f"{text} holds no case. Give a model file, a folder with model.onnx, or a suite file.")
         for file, test in found:
@@ -48,13 +55,36 @@ def find_tests(paths: Sequence[str], options: UserOptions | None = None, *, chec
     if check:
         check_options(chosen, options)
     whole_files = any("::" not in path for path in paths)
-    return Found(chosen, [*files.values()], sum(len(file.checks) for file in files.values()) if whole_files else 0)
+    return Found(chosen, [*files.values()], _checks(files) if whole_files else 0)
 
 
-def _loaded(path: Path, files: dict[str, SuiteFile]) -> SuiteFile:
-    file = load_suite_file(path)
-    files[file.id] = file
-    return file
+def _checks(files: dict[str, SuiteFile]) -> int:
+    return sum(len(file.checks) for file in files.values())
+
+
+def _in_python(path: Path, files: dict[str, SuiteFile], name: str | None = None) -> Iterator[_Located]:
+    """`name` is what follows :: in a PATH, and None for a file that was met in a folder."""
+    try:
+        file = find_suite_file(path) if name is None else load_suite_file(path)
+    except SuiteSkipped as skip:
+        yield path, _skipped(path, skip)
+        return
+    if file:
+        files[file.id] = file
+        name, _, target = (name or "").partition("[")
+        chosen = file.suite.case(name) if name else None
+        for test in file.tests():
+            if chosen in (None, test.case):
+                yield path, _narrowed(test, target.removesuffix("]")) if target else test
+
+
+def _skipped(path: Path, skip: SuiteSkipped) -> Test:
+    """Stands for the cases that the file never made, so that the results have the skip and its reason."""
+
+    def read() -> TestData:
+        raise skip
+
+    return Test(shown(path), Case("file", Onnx("")), read, may_skip=True)
 
 
 def _in_argument(text: str, options: UserOptions, files: dict[str, SuiteFile]) -> Iterator[_Located]:
@@ -62,13 +92,8 @@ def _in_argument(text: str, options: UserOptions, files: dict[str, SuiteFile]) -
     path = locate(file)
     if not file or not os.path.lexists(path):
         raise BadInput(f"{file!r} does not exist. Check the path.")
-    if path.suffix == ".py" and not path.is_dir():
-        suite_file = _loaded(path, files)
-        name, _, target = name.partition("[")
-        chosen = suite_file.suite.case(name) if name else None
-        for test in suite_file.tests():
-            if chosen in (None, test.case):
-                yield path, _narrowed(test, target.removesuffix("]")) if target else test
+    if is_python(path) and not path.is_dir():
+        yield from _in_python(path, files, name)
     elif name:
         raise BadInput(f"{file} is no suite file, so it has no case {name!r}. Leave out the part from :: on.")
     elif path.is_dir():
@@ -93,16 +118,16 @@ def _in_folder(folder: Path, options: UserOptions, files: dict[str, SuiteFile], 
         return
     seen.add(folder.resolve())
     with explained("read", folder):
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "__")))
-    if model := folder_model(folder, entries):
-        yield folder, model_test(model, folder, options)
-        if any(entry.name.startswith("test_data_set_") for entry in entries):
-            return
-    for entry in entries:
-        if entry.is_dir():
-            yield from _in_folder(entry, options, files, seen)
-        elif format_of(entry):
+        layout = Layout.of(folder)
+    if model := layout.case_model():
+        yield folder, model_test(model, layout, options, named_after=folder)
+    # What lies beside a model's test data is part of that case, unless it is a suite.
+    inner = [] if model and layout.data_sets else [*layout.folders, *layout.data_sets, *layout.models]
+    for entry in sorted([*inner, *filter(is_suite_file, layout.others)]):
+        if entry in layout.models:
             if entry != model:
-                yield entry, model_test(entry, None, options)
-        elif is_suite_file(entry):
-            yield from ((entry, test) for test in _loaded(entry, files).tests())
+                yield entry, model_test(entry, layout, options)
+        elif entry in layout.others:
+            yield from _in_python(entry, files)
+        elif entry.is_dir():
+            yield from _in_folder(entry, options, files, seen)

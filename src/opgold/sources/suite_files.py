@@ -1,21 +1,20 @@
 """Loading a suite file, and finding its goldens."""
 
-import hashlib
 import os
-import sys
-import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 from opgold.devices import find_device
-from opgold.errors import BadInput, OpgoldError
-from opgold.files import explained, shown
+from opgold.errors import BadInput
+from opgold.files import shown
 from opgold.golden.store import MANIFEST, GoldenStore
+from opgold.sources.suite_modules import import_suite
 from opgold.sources.tests import Test, case_test
 from opgold.suite import claims
 from opgold.suite.case import Case, Suite
 from opgold.suite.known import Known, one_or_many
+from opgold.suite_source import is_helper, outline, suites_folder
 
 CONFORMANCE = "opgold.conformance"  # the PATH of the suite that comes with opgold, and the start of its cases' ids
 _CONFORMANCE_FILE = Path(__file__).absolute().parents[1] / "conformance" / "nodes.py"
@@ -63,22 +62,69 @@ def is_conformance(path: Path) -> bool:
 
 
 def load_suite_file(path: Path) -> SuiteFile:
+    if file := find_suite_file(path):
+        return file
+    raise BadInput(
+        f"{shown(path)} is a helper: it makes no Suite of its own. Give a file that has `suite = Suite(...)`."
+    )
+
+
+def find_suite_file(path: Path) -> SuiteFile | None:
+    """None for a helper."""
     path = path.absolute()
-    module = _execute(path)
-    suites = list({id(value): value for value in vars(module).values() if isinstance(value, Suite)}.values())
-    if len(suites) != 1:
-        raise BadInput(f"{shown(path)} must define exactly one `suite = Suite(...)`, and it has {len(suites)}.")
-    check_devices(path, [known for case in suites[0].cases for known in case.known])
-    marked = claims.checks_in(module)
-    claims.validate(suites[0], marked)
+    try:
+        module, made = import_suite(path)
+    except BadInput as error:
+        # A module deep in a package of helpers may import only as part of it. Its importer reports a real fault.
+        if isinstance(error.__cause__, ImportError) and not outline(path).declares_suite and is_helper(path):
+            return None
+        raise
+    return suite_file_of(path, module, made)
+
+
+def suite_file_of(path: Path, module: ModuleType, made: list[Suite | Case]) -> SuiteFile | None:
+    """`made` is what importing the module made."""
     checks = tuple(
         name for name, value in vars(module).items() if name.startswith(("test", "Test")) and callable(value)
     )
+    suite = _suite_of(path, module, made, has_checks=bool(checks) and outline(path).has_tests)
+    if suite is None:
+        return None
+    check_devices(path, [known for case in suite.cases for known in case.known])
+    marked = claims.checks_in(module)
+    claims.validate(suite, marked)
     title = " ".join((module.__doc__ or "").strip().partition("\n\n")[0].split())
-    root = _suites_folder(path)
+    root = suites_folder(path)
     identity = path.relative_to(root.parent).as_posix() if root else shown(path)
     identity = CONFORMANCE if is_conformance(path) else identity
-    return SuiteFile(identity, module, suites[0], title, GoldenStore(golden_folder(path)), checks, marked)
+    return SuiteFile(identity, module, suite, title, GoldenStore(golden_folder(path)), checks, marked)
+
+
+def _suite_of(path: Path, module: ModuleType, made: list[Suite | Case], *, has_checks: bool) -> Suite | None:
+    shape, own = outline(path), [each for each in made if isinstance(each, Suite)]
+    named = list(dict.fromkeys(value for value in vars(module).values() if isinstance(value, Suite)))
+    suites = [each for each in named if each in own] or named or own
+    if len(suites) == 1:  # another that it was derived from, as by dataclasses.replace, is not lost
+        kept = {(id(case.model), id(case.inputs)) for case in suites[0].cases}
+        suites += [
+            each
+            for each in own
+            if each not in suites and each.cases and kept.isdisjoint((id(c.model), id(c.inputs)) for c in each.cases)
+        ]
+    if not (shape.declares_suite or has_checks or any(each.cases for each in own)):
+        holds_nothing = not (made or named) and (path.name.startswith("_") or not shape.names & {"Suite", "Case"})
+        if holds_nothing or is_helper(path):
+            return None
+    if len(suites) == 1:
+        return suites[0]
+    if not suites and has_checks and not shape.declares_suite:
+        return Suite()
+    cure = (
+        "Join them, or give each a file."
+        if suites
+        else "Put its cases in one. To leave it out on this machine, call pytest.skip; if it is a helper, import it."
+    )
+    raise BadInput(f"{shown(path)} must define exactly one `suite = Suite(...)`, and it has {len(suites)}. {cure}")
 
 
 def check_devices(path: Path, known: list[Known]) -> None:
@@ -91,7 +137,7 @@ def check_devices(path: Path, known: list[Known]) -> None:
 
 def golden_folder(suite_file: Path) -> Path:
     """golden/ mirrors the nearest suites/ folder. A suite outside any has golden/ beside it."""
-    root = _suites_folder(suite_file)
+    root = suites_folder(suite_file)
     if root is None:
         return suite_file.parent / "golden" / suite_file.stem
     return root.parent / "golden" / suite_file.relative_to(root).with_suffix("")
@@ -101,27 +147,5 @@ def orphaned_stores(folder: Path) -> list[GoldenStore]:
     """The goldens of suite files that were once in this folder and are gone."""
     mirror = golden_folder(folder / "any.py").parent
     stores = [GoldenStore(manifest.parent) for manifest in sorted(mirror.rglob(MANIFEST))]
-    return [store for store in stores if not (folder / f"{store.folder.relative_to(mirror)}.py").exists()]
-
-
-def _suites_folder(path: Path) -> Path | None:
-    return next((folder for folder in path.parents if folder.name == "suites"), None)
-
-
-def _execute(path: Path) -> ModuleType:
-    """Run the file in a package of its own folder, so that equal names do not clash and `from . import` works."""
-    package = "opgold_suites_" + hashlib.sha256(bytes(path.parent)).hexdigest()[:12]
-    sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(path.parent)]
-    module = ModuleType(f"{package}.{path.stem}")
-    module.__file__, module.__package__ = str(path), package
-    sys.modules[module.__name__] = module
-    with explained("read", path):
-        source = path.read_bytes()
-    try:
-        exec(compile(source, path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        line = lines[-1] if lines else getattr(error, "lineno", None) or 1
-        cause = str(error) if isinstance(error, OpgoldError) else f"{type(error).__name__}: {error}"
-        raise BadInput(f"{shown(path)}:{line}: {cause}") from error
-    return module
+    stems = [(store, folder / store.folder.relative_to(mirror)) for store in stores]
+    return [store for store, stem in stems if not any(os.path.exists(f"{stem}.{end}") for end in ("py", "PY", "Py"))]

@@ -9,6 +9,7 @@ from typing import Any
 from opgold.errors import BadInput, unknown_name
 from opgold.formats import find_format
 from opgold.formats.limits import Limits
+from opgold.formats.onnx.text import Onnx
 from opgold.formats.ports import Port
 from opgold.golden.reference import Golden
 from opgold.golden.store import GoldenStore
@@ -110,6 +111,8 @@ class _CaseReader:
 
 def _read(case: Case) -> TestData:
     inputs = materialise(case.inputs)
+    if isinstance(case.model, Onnx) and not isinstance(case.expected, Refusal):
+        case.model.check_nodes(spelling_only=bool(case.known or case.contested))
     model = case.model.build(inputs)
     if isinstance(case.expected, Refusal):
         return TestData(model, inputs)

@@ -19,23 +19,43 @@ from opgold.worker.job import Tensors
 _Found = tuple[object, str, Any]  # where it came from, the name that it claims, and the value
 
 
-def from_folder(folder: Path, side: str, ports: Sequence[Port], limits: Limits) -> Tensors:
-    """`SIDE_N.pb` and `SIDE_N.npy`, matched by their own names or else by N, and `SIDEs.npz`."""
+def from_folder(
+    folder: Path, inputs: Sequence[Port], outputs: Sequence[Port], limits: Limits, *, flat: bool = False
+) -> tuple[Tensors, Tensors, list[Path]]:
+    """Its inputs, its outputs, and the files that are neither. `flat`: it is the model's own folder.
 
-    def found() -> Iterator[_Found]:
-        with explained("read", folder):
-            names = sorted(os.listdir(folder))
-        for path in (folder / name for name in names if name.startswith(side)):
-            if numbered := re.fullmatch(rf"{side}_([0-9]+)\.(?:pb|npy)", path.name):
-                port = next(iter(ports[int(numbered[1]) :]), None)
-                for name, value in read_tensors(path, limits, port).items():
-                    yield path, name or (port.name if port else path.stem), value
-            elif path.name == f"{side}s.npz":
-                yield from _in_file(path, ports, limits)
-            elif path.suffix.lower() in SUFFIXES:
+    `SIDE_N.pb` and `SIDE_N.npy` are matched by their own names or else by N. A file may also be `SIDEs.npz`, or be
+    named after its tensor.
+    """
+    ports = {"input": inputs, "output": outputs}
+    found: dict[str, list[_Found]] = {"input": [], "output": []}
+    unused: list[Path] = []
+    with explained("read", folder):
+        paths = [folder / name for name in sorted(os.listdir(folder)) if not name.startswith(".")]
+    for path in paths:
+        if numbered := re.fullmatch(r"(input|output)[-_ ]?([0-9]+)\.(?:pb|npy)", path.name.lower()):
+            side, index = numbered[1], int(numbered[2])
+            port = next(iter(ports[side][index:]), None)
+            if path.stem != f"{side}_{index}":  # such as input1, which is also a common name for the first input
+                port = next((each for each in ports[side] if each.name == path.stem), port)
+            tensors = read_tensors(path, limits, port).items()
+            found[side] += [(path, name or (port.name if port else path.stem), value) for name, value in tensors]
+        elif archive := re.fullmatch(r"(input|output)s\.npz", path.name.lower()):
+            found[archive[1]] += _in_file(path, ports[archive[1]], limits)
+        elif path.suffix.lower() in SUFFIXES or not flat:
+            unused.append(path)
+    for side, own in ports.items():
+        if found[side]:  # numbered files come first
+            continue
+        for port in own:
+            for path in [each for each in unused if each.stem == port.name and each.suffix.lower() in (".npy", ".pb")]:
+                found[side] += [(path, port.name, value) for value in read_tensors(path, limits, port).values()]
+                unused.remove(path)
+    for path in () if flat else unused:
+        for side in ports:
+            if path.name.startswith(side) and path.suffix.lower() in SUFFIXES:
                 raise BadInput(f"{path} would not be read. Name it {side}_0.pb, {side}_0.npy or {side}s.npz.")
-
-    return _matched(found(), side, ports)
+    return _matched(iter(found["input"]), "input", inputs), _matched(iter(found["output"]), "output", outputs), unused
 
 
 def from_flags(texts: Sequence[str], ports: Sequence[Port], limits: Limits) -> Tensors:

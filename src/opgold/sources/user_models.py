@@ -1,5 +1,6 @@
 """A user's model file, or a folder in ONNX's test-data layout, as a case."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -17,14 +18,16 @@ from opgold.formats.limits import Limits
 from opgold.formats.model_file import ModelFile, open_model
 from opgold.formats.onnx.text import Onnx
 from opgold.formats.ports import Port
+from opgold.formats.tensor_files import SUFFIXES
 from opgold.golden.reference import Golden
 from opgold.sources import user_data
+from opgold.sources.layout import Layout
 from opgold.sources.tests import Test, TestData
 from opgold.suite.case import Case, Model, Tolerance
 from opgold.suite.inputs import materialise
 from opgold.worker.job import Artifact, Tensors
 
-_LISTED_GUESSES = 6
+_LISTED = 6
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class _Reader:
     source: Path | Model
     data_set: Path | None
     options: UserOptions
+    unused: tuple[Path, ...] = ()  # data near the model that no data set reads
 
     @property
     def label(self) -> str:
@@ -76,12 +80,12 @@ class _Reader:
     def open(self) -> Artifact:
         if isinstance(self.source, Path):
             return open_model(self.source, self.options.limits)
+        if isinstance(self.source, Onnx):
+            self.source.check_nodes()
         return self.source.build(materialise(self.options.arrays) if isinstance(self.source, Onnx) else {})
 
     def __call__(self) -> TestData:
-        return _read(
-            self.open(), str(self.source) if isinstance(self.source, Path) else self.label, self.data_set, self.options
-        )
+        return _read(self, str(self.source) if isinstance(self.source, Path) else self.label)
 
 
 def check_options(tests: Sequence[Test], options: UserOptions) -> None:
@@ -118,37 +122,34 @@ def check_options(tests: Sequence[Test], options: UserOptions) -> None:
                 raise BadInput(f"{where}: {unknown_name(kind, name, names[kind])}{cure}")
 
 
-def folder_model(folder: Path, entries: list[Path]) -> Path | None:
-    """The model, if this folder is one case in the test-data layout."""
-    models = [entry for entry in entries if not entry.is_dir() and format_of(entry)]
-    has_data = any(entry.name.startswith("test_data_set_") for entry in entries)
-    named = [model for model in models if model.stem == "model"]
-    if has_data and not named and len(models) != 1:
-        raise BadInput(f"{shown(folder)} has test data but no model.onnx. Put the model there under that name.")
-    if has_data or (named and len(models) == 1):
-        return min(named or models, key=lambda model: model.suffix != ".onnx")
-    return None
-
-
-def model_test(model: Path | Model | onnx.ModelProto, folder: Path | None, options: UserOptions) -> Test:
-    """`folder` has its test data."""
+def model_test(
+    model: Path | Model | onnx.ModelProto, layout: Layout | None, options: UserOptions, named_after: Path | None = None
+) -> Test:
+    """`layout` is of the model's folder, if that has been listed already."""
     source = Onnx.made_by(lambda: model) if isinstance(model, onnx.ModelProto) else model
     if isinstance(source, ModelFile):
         source = source.path
     case_model: Model
     if isinstance(source, Path):
-        name, model_format, case_model = shown(folder or source), format_of(source), ModelFile(source)
+        name, model_format, case_model = shown(named_after or source), format_of(source), ModelFile(source)
         rerun = () if options.arrays or options.expected else ("opgold", "check", name, *options.flags)
     else:
         name, model_format, case_model, rerun = "model", None, source, ()
     case = Case("model", case_model, tolerance=options.tolerance)
-    data_sets = sorted(folder.glob("test_data_set_*"), key=lambda path: (len(path.name), path.name)) if folder else []
+    data_sets: list[Path] = []
+    unused: list[Path] = []
+    if isinstance(source, Path):
+        with suppress(OSError):  # a model may be readable in a folder that cannot be listed
+            layout = layout or Layout.of(source.parent)
+            # Whoever gives a model sizes or data of their own has not asked for what happens to lie beside it.
+            own = options.sizes.dims or options.sizes.shapes or options.inputs or options.arrays or options.expected
+            data_sets, unused = layout.data_of(None if own and not (named_after and layout.data_sets) else source)
     no_data: list[Path | None] = [None]
     first, *further = (
         Test(
             name,
             case,
-            _Reader(source, data_set, options),
+            _Reader(source, data_set, options, tuple(unused)),
             data_set=data_set.name if data_set and len(data_sets) > 1 else "",
             usual_runtime=model_format.usual_runtime if model_format else None,
             ignored=options.ignored,
@@ -160,14 +161,34 @@ def model_test(model: Path | Model | onnx.ModelProto, folder: Path | None, optio
     return replace(first, further=tuple(further)) if further else first
 
 
-def _read(model: Artifact, label: str, data_set: Path | None, options: UserOptions) -> TestData:
+def _read(reader: _Reader, label: str) -> TestData:
+    model, folder, options = reader.open(), reader.data_set, reader.options
     inputs, outputs = _ports(model)
-    stored, answer = _data_set(data_set, inputs, outputs, options) if data_set else ({}, {})
+    stored: Tensors = {}
+    answer: Tensors = {}
+    unused: list[Path] = []
+    if folder:
+        flat = isinstance(reader.source, Path) and folder == reader.source.parent
+        stored, answer, unused = user_data.from_folder(folder, inputs, outputs, options.limits, flat=flat)
+        if flat:
+            unused = [
+                path for path in Layout.of(folder).tensors if path in unused or path.suffix.lower() not in SUFFIXES
+            ]
+    if answer:
+        _check_whole(str(folder), stored, answer, inputs, outputs, options)
     given = user_data.from_flags(options.inputs, inputs, options.limits)
     given |= user_data.from_python(options.arrays, "input", inputs)
     maker = InputMaker(label, model, options.sizes, options.limits)
     feeds = maker.complete(inputs, stored | given)
-    notes = [_listed(maker.guesses)] if maker.guesses else []
+    notes = [f"Generated {_listed(maker.guesses)}. --dim, --shape and --input change them."] if maker.guesses else []
+    asked = {
+        os.path.abspath(os.path.expanduser(part)) for text in options.inputs for part in (text, text.partition("=")[2])
+    }
+    if passed_over := [shown(path) for path in (*unused, *reader.unused) if os.path.abspath(path) not in asked]:
+        notes.append(
+            f"Did not use {_listed(passed_over)}. Right answers go in test_data_set_0/output_0.npy beside model.onnx, "
+            "with input_0.npy; then check that folder."
+        )
     if ignored := [port.name for port in outputs if port.name in options.ignored]:
         notes.append(f"As asked, {', '.join(ignored)} was not checked.")
     frozen = 0
@@ -189,14 +210,6 @@ def _ports(model: Artifact) -> tuple[list[Port], list[Port]]:
     return find_format(model.format).ports(model) or ([], [])
 
 
-def _data_set(folder: Path, inputs: list[Port], outputs: list[Port], options: UserOptions) -> tuple[Tensors, Tensors]:
-    given = user_data.from_folder(folder, "input", inputs, options.limits)
-    answer = user_data.from_folder(folder, "output", outputs, options.limits)
-    if answer:
-        _check_whole(str(folder), given, answer, inputs, outputs, options)
-    return given, answer
-
-
 def _check_whole(
     source: str, given: Tensors, answer: Tensors, inputs: list[Port], outputs: list[Port], options: UserOptions
 ) -> None:
@@ -209,6 +222,5 @@ def _check_whole(
         )
 
 
-def _listed(guesses: list[str]) -> str:
-    more = f", and {len(guesses) - _LISTED_GUESSES} more" if len(guesses) > _LISTED_GUESSES else ""
-    return f"Generated {', '.join(guesses[:_LISTED_GUESSES])}{more}. --dim, --shape and --input change them."
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:_LISTED]) + (f", and {len(names) - _LISTED} more" if len(names) > _LISTED else "")

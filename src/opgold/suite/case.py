@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -15,6 +16,8 @@ from opgold.suite.target import Requires, Runtime
 from opgold.worker.job import Artifact, Tensors
 
 _CASE_NAME = re.compile(r"\w[\w.+-]{0,119}")
+# While a suite file is imported, all that it makes is listed here, so that none of it can be passed over.
+MADE: ContextVar[list["Suite | Case"]] = ContextVar("made")
 
 
 @runtime_checkable
@@ -105,6 +108,7 @@ class Case:
             raise BadInput(f"Case {self.name!r}: through= takes a converter, and {self.through} is a runtime.")
         for option in self.options:
             check_option(option)
+        MADE.get([]).append(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,6 +161,7 @@ class Suite:
             for budget in case.budgets:
                 if isinstance(budget, Relative) and budget.case:
                     self.case(budget.case)
+        MADE.get([]).append(self)
 
     def case(self, name: str) -> Case:
         for case in self.cases:

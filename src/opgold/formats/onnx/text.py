@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 import onnx
@@ -9,6 +10,7 @@ from onnx import helper, numpy_helper
 
 from opgold.errors import BadInput
 from opgold.formats.onnx.graphs import new_model, onnx_artifact, subgraphs
+from opgold.formats.onnx.schemas import check_nodes
 from opgold.suite.case import Model
 from opgold.suite.inputs import materialise
 from opgold.worker.job import Artifact, Tensors
@@ -35,8 +37,15 @@ class Onnx:
         """A model that a function returns. It is called when the case runs."""
         return _Made(make)
 
+    def check_nodes(self, *, spelling_only: bool = False) -> None:
+        """Not public. It is apart from `build`, since only the case knows whether its model is meant to be valid."""
+        check_nodes(self._graph(), self.opset, spelling_only=spelling_only)
+
+    def _graph(self) -> onnx.GraphProto:
+        return _parse(f"case () => () {{{self.text}\n}}")  # the text may end in a comment
+
     def build(self, inputs: Tensors) -> Artifact:
-        graph = _parse(f"case () => () {{{self.text}}}")
+        graph = self._graph()
         graph.initializer.extend(
             numpy_helper.from_array(array, name) for name, array in materialise(self.constants).items()
         )
@@ -86,7 +95,11 @@ def _check_names(graph: onnx.GraphProto, outer: set[str]) -> set[str]:
     used: set[str] = set()
     for node in graph.node:
         if not node.domain and not onnx.defs.has(node.op_type):
-            raise BadInput(f"ONNX has no operator {node.op_type!r}. Check its spelling, or give its domain.")
+            names = {schema.name.lower(): schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
+            hint = "".join(
+                f" Did you mean {names[near]!r}?" for near in get_close_matches(node.op_type.lower(), names, 1)
+            )
+            raise BadInput(f"ONNX has no operator {node.op_type!r}.{hint} Check its spelling, or give its domain.")
         for name in set(node.input) - defined:
             raise BadInput(f"{node.op_type} reads {name!r}, which is no input, constant or earlier result.")
         used.update(node.input, *(_check_names(subgraph, defined) for subgraph in subgraphs(node)))
