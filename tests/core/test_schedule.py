@@ -13,6 +13,12 @@ from opgold.sources.tests import case_test
 from opgold.suite.target import Runtime, Target
 
 
+class Named(str):
+    """A job."""
+
+    timeout = 1000
+
+
 class Echo:
     """Answers each job with itself, and insists that one batch is read before the next is sent."""
 
@@ -39,7 +45,7 @@ def scheduled(executors, count, unready=()):
     def prepare(test, target):
         if test.id in unready:
             raise BadInput(test.id)
-        return test.id, object()
+        return Named(test.id), object()
 
     targets = [Target(Runtime("onnxruntime"), f"device{index}") for index in range(len(executors))]
     connections = {
@@ -59,12 +65,12 @@ def test_no_report_goes_astray(seed):
     for test, target in [pair for pair in pairs if draw.random() < 0.8] + draw.sample(pairs, 3):
         connection = connections[target]
         if draw.random() < 0.2:  # a job that no plan has, such as a converter's
-            assert schedule.report(connection, "other").job == "other"
+            assert schedule.report(connection, Named("other")).job == "other"
         if test.id in fails:
             with pytest.raises(DeviceLost, match=f"^{test.id}$"):
-                schedule.report(connection, test.id, (test, target))
+                schedule.report(connection, Named(test.id), (test, target))
         else:
-            report = schedule.report(connection, test.id, (test, target))
+            report = schedule.report(connection, Named(test.id), (test, target))
             assert (report.job, report.by) == (test.id, connection.executor)
         schedule.done(test, target)
 
@@ -75,7 +81,7 @@ def test_the_host_runs_one_job_ahead_and_a_device_takes_batches(size, sent_by_fi
     ((target, connection),) = connections.items()
     schedule.plan((test, target) for test in tests)
     for test in tests:
-        schedule.report(connection, test.id, (test, target))
+        schedule.report(connection, Named(test.id), (test, target))
         schedule.done(test, target)
         assert test is not tests[0] or sum(map(len, executor.batches)) == sent_by_first_report
     assert [len(batch) for batch in executor.batches] == batches

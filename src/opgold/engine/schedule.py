@@ -4,6 +4,7 @@ On the host, the next test is prepared while the runtime works, and its job runs
 is slow to launch, so it gets the jobs of many tests at once.
 """
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,12 +20,20 @@ Pair = tuple[Test, Target]
 # A test's job, and the memo from which the test will get the same job again. It raises if there is no job to send.
 Prepare = Callable[[Test, Target], tuple[Job, Memo]]
 
+_UNWATCHED_SHARE = 0.1  # of its time limit: by this much a stage may overrun unnoticed
+
 
 @dataclass(frozen=True)
 class _Batch:
     connection: Connection
     jobs: list[Job]
     reports: Iterator[Report]
+    sent: float
+
+    def may_have_overrun(self, watched_from: float) -> bool:
+        """An executor's clock starts only when it is asked for the report, so the first job has had a head start."""
+        limit = self.jobs[0].timeout
+        return watched_from - self.sent > _UNWATCHED_SHARE * limit and time.monotonic() - self.sent > limit
 
 
 class Schedule:
@@ -59,6 +68,9 @@ class Schedule:
         overlaps = test and size == 1 and not (test.case.budgets or test.further)
         ahead = self._jobs([following], target) if following and overlaps else []
         self.settle()
+        if (connection, job) not in self._reports:  # what came of it was dropped, so run it with nothing alongside
+            self._send(connection, [job])
+            self.settle(watched=True)
         report = self._reports.pop((connection, job))
         if isinstance(report, Exception):
             raise report
@@ -70,15 +82,19 @@ class Schedule:
         self._planned.get(target, {}).pop(test, None)
         self._early.pop((test, target), None)
 
-    def settle(self) -> None:
+    def settle(self, *, watched: bool = False) -> None:
         """Wait for the jobs that were sent. Whoever uses an executor directly must call this first."""
         batch, self._running = self._running, None
         if batch is None:
             return
         waiting = [(batch.connection, job) for job in reversed(batch.jobs)]
+        since = batch.sent if watched else time.monotonic()
         try:
-            for report in batch.reports:
-                self._reports[waiting.pop()] = report
+            for index, report in enumerate(batch.reports):
+                key = waiting.pop()
+                # A crash is kept, since it may not come again.
+                if index or not batch.may_have_overrun(since) or report.status in ("timeout", "crash"):
+                    self._reports[key] = report
         except Exception as error:  # it belongs to one job; those after it are sent again in their turn
             self._reports[waiting[-1] if waiting else (batch.connection, batch.jobs[-1])] = error
 
@@ -108,6 +124,6 @@ class Schedule:
     def _send(self, connection: Connection, jobs: list[Job]) -> None:
         self.settle()
         try:
-            self._running = _Batch(connection, jobs, connection.executor.run(jobs))
+            self._running = _Batch(connection, jobs, connection.executor.run(jobs), time.monotonic())
         except Exception as error:
             self._reports[connection, jobs[0]] = error
