@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from opgold import summary
 from opgold.engine.agenda import Agenda
 from opgold.engine.core import Engine
@@ -82,6 +84,8 @@ class Session:
         """`notify` is told of slow set-up work, such as installing a release."""
         if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
             raise BadInput(f"timeout= takes seconds above zero, not {timeout!r}.")
+        if not isinstance(expectations, str | os.PathLike | ExpectationsFile | None):
+            raise BadInput(f"expectations= takes the path of a file, not {expectations!r}.")
         if not isinstance(expectations, ExpectationsFile):
             expectations = ExpectationsFile(None if expectations is None else Path(expectations))
         self._expectations = expectations
@@ -121,7 +125,7 @@ class Session:
         selection = Selection(_names("device", device), _names("runtime", runtime))
         options = UserOptions(
             tolerance=Tolerance() if tolerance is None else tolerance,
-            sizes=Sizes(dict(dims or {}), {name: tuple(shape) for name, shape in (shapes or {}).items()}),
+            sizes=_sizes({} if dims is None else dims, {} if shapes is None else shapes),
             ignored=_names("ignore_outputs", ignore_outputs),
             freeze_random=freeze_random,
             limits=Limits.configured(),
@@ -129,7 +133,12 @@ class Session:
             expected={} if expected is None else expected,
         )
         agenda = Agenda(find_in_objects(path_or_case, options), selection)
-        results = list(self.results(agenda))
+        try:
+            results = list(self.results(agenda))
+        except KeyboardInterrupt:
+            self.close()  # or the next check would wait for the job that was sent ahead
+            raise
+        self.engine.save_goldens()
         closing = agenda.close(results, self._expectations)
         return Results(results, closing.faults, closing.remarks)
 
@@ -153,6 +162,14 @@ def check(
     """`Session.check`, with its arguments, in a session of its own."""
     with Session(timeout=timeout, expectations=expectations) as session:
         return session.check(path_or_case, runtime=runtime, device=device, inputs=inputs, **more)
+
+
+def _sizes(dims: object, shapes: object) -> Sizes:
+    if not isinstance(dims, Mapping):
+        raise BadInput(f'dims= takes sizes by name, as in {{"batch": 1}}, not {dims!r}.')
+    if not (isinstance(shapes, Mapping) and all(np.ndim(shape) == 1 for shape in shapes.values())):
+        raise BadInput(f'shapes= takes shapes by name, as in {{"image": (1, 3, 8, 8)}}, not {shapes!r}.')
+    return Sizes(dict(dims), {name: tuple(shape) for name, shape in shapes.items()})
 
 
 def _names(argument: str, given: object) -> tuple[str, ...]:

@@ -88,6 +88,9 @@ def test_results_read_well_and_text_stays_text(session, tmp_path):
         (parse(RELU), {"tolerance": 0.1}, "takes a Tolerance"),
         (parse(RELU), {"dims": {"M": 3}}, "Unknown dimension"),
         (parse(RELU), {"dims": {"N": -3}}, "whole numbers"),
+        (parse(RELU), {"dims": 5}, "dims= takes sizes by name"),
+        (parse(RELU), {"shapes": {"x": 3}}, "shapes= takes shapes by name"),
+        ([Suite(), parse(RELU)], {}, "could never fail"),
         (negation("c"), {"inputs": {"x": X}}, "say this for themselves"),
     ],
 )

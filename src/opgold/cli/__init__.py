@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from opgold.errors import OpgoldError
+from opgold.errors import OpgoldError, unknown_name
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF)  # click itself ends quietly on a broken pipe
@@ -23,7 +23,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         """Imports only the command that is asked for: pandas alone would double the start-up of `check`."""
         if cmd_name not in self.list_commands(ctx):
-            return None
+            if ctx.resilient_parsing or cmd_name.startswith("-"):
+                return None
+            raise unknown_name("command", cmd_name, self.list_commands(ctx))
         gc.disable()  # imports make many objects and no garbage
         command: click.Command = import_module(f"{__name__}.{cmd_name}_command").command
         gc.freeze()

@@ -20,6 +20,7 @@ from opgold.cli.options import (
     timeout_option,
 )
 from opgold.cli.output import Output
+from opgold.engine.expectations import ExpectationsFile
 from opgold.engine.results import Result
 from opgold.engine.selection import Selection
 from opgold.engine.timing import describe as describe_timing
@@ -71,12 +72,11 @@ def command(
     selection = Selection([device], [text for text in sides if text])
     old, new = (Runtime.parse(text) if text else None for text in sides)
     checking = Checking.NONE if time_only else Checking.ALL
+    found = [find_tests([text], options) for text in ([path, other_path] if other_path else [path])]
+    file = ExpectationsFile(expectations)
     tests = [
-        [
-            replace(test, checking=checking, further=() if time_only else test.further)
-            for test in find_tests([text], options).tests
-        ]
-        for text in ([path, other_path] if other_path else [path])
+        [replace(test, checking=checking, further=() if time_only else test.further) for test in each.tests]
+        for each in found
     ]
     models = pair_tests(*tests) if other_path else [(test, test) for test in tests[0]]
     runs = [
@@ -91,7 +91,7 @@ def command(
     lacking = False
     with (
         Output(results) as output,
-        Session(timeout=timeout, expectations=expectations, notify=output.notify) as session,
+        Session(timeout=timeout, expectations=file, notify=output.notify) as session,
     ):
         selection.reach(session.engine)
         output.begin("Comparing", 2 * len(runs))
@@ -111,6 +111,9 @@ def command(
                 unchecked.append(f"{test.id} was neither checked nor timed.")
         output.say(", ".join(f"{count} {change}" for change, count in changes.most_common()))
         output.fail(["Nothing was compared."] if set(changes) == {"not compared"} else unchecked)
+        output.fail(file.strays(suite_file for each in found for suite_file in each.files))
+        for line in file.without_file(output.results):
+            output.say(line)
     # That the baseline fails is no reason to hold back the upgrade, unless it could not be tried at all.
     judged = output.results[1::2] + [result for result in output.results[::2] if result.verdict == Verdict.ERROR]
     sys.exit(output.exit_status(judged, lacking=lacking))

@@ -18,6 +18,7 @@ from opgold.cli.options import (
     timeout_option,
 )
 from opgold.cli.output import Output
+from opgold.engine.expectations import ExpectationsFile
 from opgold.engine.selection import Selection
 from opgold.errors import BadInput
 from opgold.sources.paths import find_tests
@@ -51,14 +52,14 @@ def command(
 ) -> None:
     """Run every case on every release in a range, and show in which of them it fails."""
     selection = Selection(devices)
-    tests = find_tests(paths, options).tests
+    found, file = find_tests(paths, options), ExpectationsFile(expectations)
     with (
         Output(results, doing="Listing releases") as output,
-        Session(timeout=timeout, expectations=expectations, notify=output.notify) as session,
+        Session(timeout=timeout, expectations=file, notify=output.notify) as session,
     ):
         selection.reach(session.engine)
         session.engine.disconnect()  # each release connects for itself
-        sweep = Sweep(tests, session.engine)
+        sweep = Sweep(found.tests, session.engine)
         targets = []
         for runtime in map(Runtime.parse, runtimes):
             if runtime.python or (runtime.version and releases):
@@ -84,6 +85,9 @@ def command(
         idle = Selection(devices, [text.partition("==")[0] for text in runtimes]).idle(output.results)
         unchecked = [each[0].test for each in groups if not any(point.result.ran for point in each)]
         output.fail(idle or [f"{test.id} was checked on no release." for test in unchecked if not test.may_skip])
+        output.fail(file.strays(found.files))
+        for line in file.without_file(output.results):
+            output.say(line)
     sys.exit(output.exit_status(output.results, lacking=bool(sweep.lacking)))
 
 

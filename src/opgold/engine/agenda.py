@@ -38,9 +38,8 @@ class Agenda:
             if result.verdict == Verdict.SKIPPED and not test.may_skip
         ]
         unchecked = [f"Not checked: {_listed([each.case for each in skipped])}."] if skipped and not idle else []
-        strays = [fault for file in self.found.files for fault in expectations.without_case(file)]
         closing = Closing(
-            [*idle, *unchecked, *strays],
+            [*idle, *unchecked, *expectations.strays(self.found.files)],
             [*self._needing_pytest(), *expectations.without_file(results), *expectations.save(results)],
             lacking=any(result.stage == "load" for result in skipped)
             or (bool(idle) and any(each.outcome == Outcome.UNAVAILABLE and not each.environment for each in results)),

@@ -1,7 +1,7 @@
 """Merges a suite's known failures with a user's expectations file, and brings that file up to date."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -79,6 +79,9 @@ class ExpectationsFile:
             for case in self._table.by_case
             if self.path and case.partition("::")[0] == file.id and case not in exact and not case.startswith(longer)
         ]
+
+    def strays(self, files: Iterable[SuiteFile]) -> list[str]:
+        return list(dict.fromkeys(fault for file in files for fault in self.without_case(file)))
 
     def without_file(self, results: Sequence[Result]) -> list[str]:
         """Only a warning, since a suite that somebody else owns can be anywhere."""

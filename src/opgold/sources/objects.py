@@ -28,6 +28,8 @@ def find_in_objects(given: Checkable | Sequence[Checkable], options: UserOptions
 
 def _tests(given: object, options: UserOptions) -> list[Test]:
     if isinstance(given, Suite):
+        if not given.cases:
+            raise BadInput("This Suite has no case, so it could never fail. Add one.")
         return [case_test(case, suite=given, needs_golden=True, may_skip=True, has_source=True) for case in given.cases]
     if isinstance(given, Case):
         return [case_test(given, suite=Suite(cases=[given]), needs_golden=True, has_source=True)]
