@@ -152,6 +152,13 @@ def test_only_a_target_that_says_so_may_sum_in_float16():
     assert "sums in float16" in judged.examine(HALF_SUMS, y=y).notes[0]
 
 
+def test_a_scale_and_a_shift_may_become_a_batch_norm():
+    scale = f32([0.7, 1.3]).reshape(2, 1, 1)
+    judged = Judged("m = Mul(x, k) y = Sub(m, k)", {"x": real(1, 2, 4, 4, low=0.99, high=1.01)}, k=scale)
+    lost = [judged.inputs["x"] * scale * (1 - share) - scale for share in (5e-6, 3e-5)]
+    assert [judged.verdict(y=y) for y in lost] == ["ok", "wrong"]
+
+
 def test_a_count_is_exact():
     judged = Judged("s = ReduceSum(x) y = Cast<to=7>(s)", {"x": np.ones(50000, f32)})
     assert judged.verdict(y=[49999]) == "wrong"

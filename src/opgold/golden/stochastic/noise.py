@@ -17,6 +17,8 @@ from opgold.golden.tolerance import PRECISIONS, Arithmetic, Precision
 _SINGLE, _HALF = PRECISIONS["float32"], PRECISIONS["float16"]
 _LIBRARY = 4  # roundings: a library's Exp or Pow is right to about two units in the last place
 _APPROXIMATION, _COARSE_ERF = 2, 4  # roundings of one. On WebGPU and on ARM, Erf is off by up to ten.
+# coremltools fuses a scale and a shift into a batch norm whose variance is 1 + 1e-5, which loses 5e-6 of the product.
+_AS_BATCH_NORM = 2.5e-6
 _DRIFT = 1 / 16  # of a rounding for each term: equal terms round the same way each time, so their errors do not cancel
 # Never near zero, so that a single source of noise shows its size in every sample.
 _DRAWS = np.concatenate([np.linspace(-1, -0.5, 128), np.linspace(0.5, 1, 128)])
@@ -99,6 +101,8 @@ class Kernel:
         """`on_magnitudes` evaluates the node on the absolute values of its inputs."""
         kind, own, inner = self.node.op_type, self.own.roundoff, self.inner.roundoff
         stored = rounding(y, self.own)
+        if kind == "Mul" and self.own is _SINGLE and any(_is_per_channel(each, y) for each in inputs):
+            return stored + np.where(stored > 0, _AS_BATCH_NORM * np.abs(y), 0.0)
         if kind in kinds.ROUNDED_ONCE or not y.size or not all(np.size(each) for each in inputs[:1]):
             return stored
         size, x = np.abs(y), real(inputs[0]) if inputs and inputs[0].dtype.kind not in "OU" else y
@@ -167,6 +171,10 @@ def _terms(node: NodeProto, inputs: list[Any], y: Any) -> float:
     if kind in ("Sum", "Mean"):
         return len(inputs)
     return float(math.prod(attribute(node, "kernel_shape") or [x.size / y.size]))
+
+
+def _is_per_channel(factor: Any, y: Any) -> bool:
+    return bool(y.ndim == 4 and np.shape(factor) in ((y.shape[1], 1, 1), (1, y.shape[1], 1, 1)))
 
 
 def _finite(size: Any) -> Any:
