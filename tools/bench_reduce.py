@@ -49,7 +49,7 @@ def reports(scratch: Path) -> list[str]:
             # Confirmed afresh, on the bad release and on the good one.
             small = confirm(engine, reduction.finding.run.test, ort(bad), good and ort(good), RUNS)
             (scratch / report.name).mkdir()
-            shortfalls = write_bundle(small, scratch / report.name, [], None, print).shortfalls
+            shortfalls = write_bundle(small, scratch / report.name, [], None).shortfalls
             blamed = [blame_of(report, engine, release, missed) for release in report.releases_by_failure()]
         own, nodes = len(report.model.graph.node), reduction.finding.specimen.size.nodes
         cells = (report.name, bad, good or "none", own, nodes, reduction.attempts, "; ".join(blamed))
@@ -62,9 +62,9 @@ def reports(scratch: Path) -> list[str]:
 
 def is_reported(report: Report, suspect: Suspect) -> bool:
     """A wrong value's message holds its shape, which the reduction changes."""
-    result, setting = suspect.run, suspect.run.setting
+    seen, setting = suspect.run.seen, suspect.run.setting
     known = [entry for entry in report.test.case.known if entry.applies(setting)]
-    return any(entry.outcome == result.outcome == "wrong" or entry.matches(result.seen) for entry in known)
+    return any(entry.outcome == seen.outcome == "wrong" or entry.matches(seen) for entry in known)
 
 
 def blame_of(report: Report, engine: Engine, release: str, missed: list[str]) -> str:
