@@ -132,6 +132,7 @@ class Session:
             arrays={} if inputs is None else inputs,
             expected={} if expected is None else expected,
         )
+        self.engine.expectations = self._expectations = ExpectationsFile(self._expectations.path)  # as it is now
         agenda = Agenda(find_in_objects(path_or_case, options), selection)
         try:
             results = list(self.results(agenda))
@@ -144,7 +145,7 @@ class Session:
 
     def results(self, agenda: Agenda) -> Iterator[Result]:
         """Not public. It raises at once for a device or a release that cannot be had, then runs each test on demand."""
-        self.engine.forget()  # the caller's files and arrays may have changed since
+        self.engine.forget()  # the caller's files, arrays and devices may have changed since
         agenda.selection.reach(self.engine)
         return self.engine.results(agenda.pairs)
 

@@ -1,5 +1,7 @@
 """A case among others, a session over several checks, and what surrounds a check."""
 
+import shlex
+import sys
 import time
 
 import numpy as np
@@ -71,3 +73,21 @@ def test_a_mistyped_command_gets_a_suggestion(tmp_path):
     run = run_opgold("chek", cwd=tmp_path)
     assert run.status == 2
     assert "Did you mean 'check'" in run.output
+
+
+def test_a_session_reads_its_expectations_afresh(tmp_path):
+    entry = 'runtime = "onnxruntime"\noutcome = "wrong"\ncases = ["c"]'
+    (path := tmp_path / "e.toml").write_text(f"format = 1\n[[expect]]\n{entry}\n")
+    with Session(expectations=path) as session:
+        assert session.check(relu("c", {"y": [2.0]})).ok
+        path.write_text("format = 1\n")
+        assert not session.check(relu("c", {"y": [2.0]})).ok
+
+
+def test_a_session_tries_again_for_what_could_not_be_had(session, tmp_path):
+    python = tmp_path / "python"
+    with pytest.raises(OpgoldError, match="is not a program"):
+        session.check(relu("c"), runtime=f"onnxruntime@{python}")
+    python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+    python.chmod(0o755)
+    assert session.check(relu("c"), runtime=f"onnxruntime@{python}").ok

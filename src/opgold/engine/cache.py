@@ -33,6 +33,10 @@ class Memo:
             raise made.with_traceback(None) if isinstance(made, OpgoldError) else made
         return cast(T, made)
 
+    def forget_failures(self) -> None:
+        with self._lock:
+            self._made = {key: made for key, made in self._made.items() if not isinstance(made, Exception)}
+
 
 class Cache:
     """A memo for each of the latest tests, up to a size, and for any other whose memo somebody still holds."""

@@ -51,6 +51,12 @@ class Connections:
         """Later tests get this error at once, rather than each waiting for a device that is gone."""
         self._lost[device] = error
 
+    def forget_failures(self) -> None:
+        """Try again for what could not be had. No job may be running."""
+        if self._lost:
+            self.close()
+        self._made.forget_failures()
+
     def interrupt(self) -> None:
         for executor in self._executors:
             executor.interrupt()

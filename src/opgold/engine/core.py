@@ -74,8 +74,10 @@ class Engine:
         return judge(run, self.expectations.merged(run, expected) if self.expectations else expected)
 
     def forget(self) -> None:
-        """Drop the models, inputs and goldens that earlier tests left in the cache."""
+        """Drop the models, inputs and goldens that earlier tests left in the cache, and what could not be had."""
+        self.harness.schedule.close()
         self.harness.cache.clear()
+        self.harness.connections.forget_failures()
 
     def connect(self, target: Target) -> Connection:
         """Its executor is idle, and can be used directly."""
