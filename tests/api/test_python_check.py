@@ -110,3 +110,15 @@ def test_refusing_what_onnx_leaves_undefined_is_not_blamed(session):
     (result,) = session.check(Onnx("y = Div(a, b)"), inputs={"a": [1, 2], "b": [1, 0]})
     assert result.outcome == "unavailable"
     assert "by zero" in result.message
+
+
+@pytest.mark.parametrize("model", [parse(RELU), Onnx("y = Relu(x)"), Onnx.made_by(lambda: parse(RELU))])
+def test_none_for_a_tensor_is_bad_input(session, model):
+    results = session.check(model, inputs={"x": None})
+    if not isinstance(model, type(parse(RELU))):
+        results += session.check(Case("c", model, inputs={"x": None}))
+    assert {(each.outcome, each.bad_input) for each in results} == {("error", True)}
+
+
+def test_models_in_memory_are_told_apart(session):
+    assert [each.case for each in session.check([parse(RELU), parse(RELU)])] == ["model", "model-2"]

@@ -1,7 +1,8 @@
 """Turns what a Python caller gives into tests."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import onnx
@@ -23,7 +24,15 @@ def find_in_objects(given: Checkable | Sequence[Checkable], options: UserOptions
     others = [each for each in items if not isinstance(each, str | os.PathLike)]
     tests = [*found.tests, *(test for each in others for test in _tests(each, options))]
     check_options(tests, options)
-    return replace(found, tests=tests)
+    return replace(found, tests=list(_told_apart(tests)))
+
+
+def _told_apart(tests: list[Test]) -> Iterator[Test]:
+    """A model in memory has no name of its own, and two cases may share one."""
+    seen: Counter[str] = Counter()
+    for test in tests:
+        seen[test.id] += 1
+        yield test if seen[test.id] == 1 else replace(test, id=f"{test.id}-{seen[test.id]}")
 
 
 def _tests(given: object, options: UserOptions) -> list[Test]:

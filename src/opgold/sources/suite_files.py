@@ -85,7 +85,9 @@ def find_suite_file(path: Path) -> SuiteFile | None:
 def suite_file_of(path: Path, module: ModuleType, made: list[Suite | Case]) -> SuiteFile | None:
     """`made` is what importing the module made."""
     checks = tuple(
-        name for name, value in vars(module).items() if name.startswith(("test", "Test")) and callable(value)
+        name
+        for name, value in vars(module).items()
+        if name.startswith(("test", "Test")) and callable(value) and getattr(value, "__test__", True)
     )
     suite = _suite_of(path, module, made, has_checks=bool(checks) and outline(path).has_tests)
     if suite is None:

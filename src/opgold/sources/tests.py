@@ -135,7 +135,11 @@ def _check_against(ports: list[Port], tensors: Tensors, field: str, side: str) -
     for name in tensors.keys() - {port.name for port in ports}:
         raise BadInput(f"{field} does not fit the model. {unknown_name(side, name, [port.name for port in ports])}")
     for port in ports:
-        if port.name not in tensors and not port.has_default and "optional" not in port.containers:
+        if (
+            tensors.get(port.name) is None
+            and (port.name in tensors or not port.has_default)
+            and "optional" not in port.containers
+        ):
             raise BadInput(f"{field} lacks the model's {side} {port.name!r}. Add it.")
         dtype = getattr(tensors.get(port.name), "dtype", None)
         if dtype is not None and port.dtype is not None and dtype != port.dtype:

@@ -88,6 +88,8 @@ def from_python(values: Mapping[str, Any], side: str, ports: Sequence[Port]) -> 
 
     def found(name: str, value: Any) -> _Found:
         port = _port_named(name, ports, side, source)
+        if value is None and "optional" not in port.containers:
+            raise BadInput(f"{source} gives None for {name!r}, which is not optional. Give an array, or leave it out.")
         if port.containers:
             return source, name, value
         (array,) = materialise({name: value}).values()

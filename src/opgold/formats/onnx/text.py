@@ -52,6 +52,8 @@ class Onnx:
         for name in self.inputs.keys() - inputs.keys():
             raise BadInput(f"The model declares the input {name!r}, but the case's inputs= has no such tensor.")
         for name, array in inputs.items():
+            if not hasattr(array, "dtype"):
+                raise BadInput(f"Onnx(...) takes only tensors, and the input {name!r} is not one. Give an array.")
             from_array = helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
             graph.input.append(_declared(name, self.inputs[name]) if name in self.inputs else from_array)
         used = _check_names(graph, set())
