@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from opgold.engine.timing import describe as describe_timing
-from opgold.files import write_atomically
+from opgold.errors import BadInput
+from opgold.files import explained, write_atomically
 from opgold.report import marks, plain_text
 from opgold.report.changes import Change
 from opgold.report.contents import Report, counted
@@ -21,12 +23,15 @@ from opgold.report.rerun import rerun_command
 # The page names this many; the matrix and the CSV have them all.
 _PAGE_LIMITS = {"groups": 40, "members": 6, "issues": 300, "strips": 24, "timings": 100, "gaps": 15, "rows": 300}
 _SCRIPTS = ("data.js", "matrix.js", "filter.js")  # in one scope, each using those before it
+_OWN_STARTS = {".html": rb" opgold report</title>", ".md": rb"\A\W*# opgold: ", ".csv": rb"\A\W*case,runtime,version,"}
 _COMMENT_CHARACTERS = 65_000  # GitHub refuses a comment of more than 65,536
 
 
 def write_all(report: Report, folder: Path) -> list[Path]:
     contents = {"report.html": html(report), "report.md": markdown(report)}
     contents["report.csv"] = plain_text.csv_text(report.tidy())
+    for name in contents:
+        _refuse_to_replace(folder / name)
     for name, content in contents.items():
         write_atomically(folder / name, content)
     return [folder / name for name in contents]
@@ -48,6 +53,16 @@ def markdown(report: Report, *, csv: bool = True) -> str:
         if len(text.encode()) <= _COMMENT_CHARACTERS:
             break
     return text
+
+
+def _refuse_to_replace(path: Path) -> None:
+    with explained("read", path):
+        if not path.is_file():
+            return
+        with path.open("rb") as file:
+            start = file.read(2000)
+    if start and not re.search(_OWN_STARTS[path.suffix], start):
+        raise BadInput(f"{path} is not a report of opgold's, so it will not be replaced. Give --out another folder.")
 
 
 def _listed(report: Report) -> Iterator[Change]:
