@@ -58,7 +58,17 @@ class _ResultWatcher:
             terminalreporter.line(f"opgold: Nothing in {file} ran. {reason}", yellow=True)
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, error: object) -> None:
+    def pytest_handlecrashitem(self, report: pytest.TestReport) -> None:
+        """A worker may die before any result has told the controller that this run has suites."""
+        if is_suite_file(self.config.rootpath / report.fspath):
+            recording = active_run(self.config).recording
+            recording.faults.append(f"{report.nodeid} did not finish.")
+            recording.begin(None)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: object, error: object) -> None:
+        if faults := getattr(node, "workeroutput", {}).pop("opgold_faults", None):
+            active_run(self.config).recording.faults += faults
         if error and self.config.pluginmanager.has_plugin(_RUN):
             active_run(self.config).recording.faults.append("An xdist worker died.")
 
@@ -115,6 +125,16 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         from opgold.plugin.checks import parametrise
 
         parametrise(metafunc, active_run(metafunc.config).selection)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem() -> Generator[None, Any, Any]:
+    made = yield
+    if isinstance(made, list) and made and "opgold_target" in getattr(made[0], "fixturenames", ()):
+        from opgold.plugin.checks import count_variants
+
+        count_variants(made)
+    return made
 
 
 @pytest.fixture

@@ -21,12 +21,13 @@ from opgold.plugin.items import SuiteModule, settle
 from opgold.sources.suite_files import check_devices
 from opgold.sources.tests import Test, case_test
 from opgold.suite.case import Case, Suite
-from opgold.suite.claims import checks_in
+from opgold.suite.claims import Check, checks_in
 from opgold.suite.outcomes import Observation, Outcome, Verdict
 from opgold.suite.target import Runtime, Setting, Target
 from opgold.worker.job import Report
 
 _FIXTURE = "opgold_target"
+_CHECKS = pytest.StashKey[tuple[Check, ...]]()  # of a module, selected or not
 _MARK_ARGUMENTS = ("issue", "runtimes", "known", "requires", "observed", "tags")
 
 
@@ -125,6 +126,17 @@ def parametrise(metafunc: pytest.Metafunc, selection: Selection) -> None:
     metafunc.parametrize(_FIXTURE, values, indirect=True)
 
 
+def count_variants(items: list[pytest.Function]) -> None:
+    """Note how many variants pytest made of one check. Its marks do not show those from a fixture or a hook."""
+    module = items[0].getparent(pytest.Module)
+    assert module
+    name = items[0].nodeid.partition("::")[2].partition("[")[0]
+    targets = {id(item.callspec.params[_FIXTURE]) for item in items}
+    found = {check.name: check for check in module.stash.get(_CHECKS, None) or checks_in(module.obj)}
+    found[name] = replace(found.get(name, Check(name)), variants=len(items) // len(targets))
+    module.stash[_CHECKS] = tuple(found.values())
+
+
 def check_of(item: pytest.Item) -> Pair | None:
     callspec = getattr(item, "callspec", None)
     pair: Pair | None = callspec.params.get(_FIXTURE) if callspec else None
@@ -133,7 +145,9 @@ def check_of(item: pytest.Item) -> Pair | None:
     test, target = pair
     # The function's own parameters are part of the case's name, and the target is not.
     own = callspec.id.replace(str(target), "", 1).strip("-").replace("--", "-")
-    return replace(test, id=f"{test.id}[{own}]" if own else test.id), target
+    module = item.getparent(pytest.Module)
+    assert module
+    return replace(test, id=f"{test.id}[{own}]" if own else test.id, checks=module.stash[_CHECKS]), target
 
 
 def has_no_target(item: pytest.Item) -> bool:
@@ -176,7 +190,6 @@ def _test(node: pytest.Function) -> Test:
         suite=suite,
         own_issue=issue,
         title=file.title if file else "",
-        checks=file.marked if file else checks_in(node.module),
         rerun=("pytest", node.nodeid),
         needs_golden=True,
         may_skip=True,

@@ -89,10 +89,8 @@ class PytestRun:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if report.failed and isinstance(item, PlainItem) and not case_of(item):
-            vars(report)["opgold_fault"] = f"{report.nodeid} failed."
+        pair, result = case_of(item) or checks.check_of(item), None
         if report.when == "call" or (report.when == "setup" and not report.passed):
-            pair = case_of(item) or checks.check_of(item)
             result = item.stash.get(RESULT, None) or (pair and checks.never_ran(self.engine, *pair, report))
             if result:
                 vars(report)["opgold_record"] = result.record() | {"planned": self._planned}
@@ -103,6 +101,9 @@ class PytestRun:
                 if not result.verdict.green and not report.failed:  # an xfail mark must not hide it
                     vars(report).pop("wasxfail", None)
                     report.outcome, report.longrepr = "failed", summary.explain(result)
+        of_a_suite = pair or isinstance(item, PlainItem) or item.getparent(SuiteModule)
+        if report.failed and of_a_suite and not (result and not result.verdict.green):  # so no record shows it
+            vars(report)["opgold_fault"] = f"{report.nodeid} failed."
         return report
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -111,6 +112,8 @@ class PytestRun:
             self.engine.save_goldens()
         except OpgoldError as error:
             faults.append(f"The goldens were not all stored. {error}")
+        if self.is_xdist_worker:
+            vars(self.config)["workeroutput"]["opgold_faults"] = faults
         if self.is_xdist_worker or self._only_listing or status == pytest.ExitCode.USAGE_ERROR:
             return
         self._about_expectations = self.expectations.without_file(results)
