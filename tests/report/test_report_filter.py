@@ -92,7 +92,10 @@ def test_a_release_can_be_looked_up(show, tmp_path):
     records = [result("a", version, issue=ISSUE, rerun=rerun, **fields) for version, fields in history.items()]
     page = show(build(write_run(tmp_path / "sweep.jsonl", *records)))
     assert texts(page, "#folders .mark") == ["✓ pass"]
+    page.fill("#search", f"{ISSUE}/#issuecomment-1, 1.22.1")
+    pasted = texts(page, "#matches")
     page.fill("#search", "#7 1.22.1")
+    assert texts(page, "#matches") == pasted
     assert texts(page, ".strip .mark:visible, #folders .mark") == ["● wrong 1.22.1", "● known wrong"]
     page.click("#folders td button")
     assert texts(page, "dialog pre")[-1] == f"{rerun}==1.22.1"

@@ -14,7 +14,9 @@ const targetKey = ({ place, runtime }) => `${place}\n${runtime}`;
 
 function currentFilter() {
   const [search, place, runtime, show] = CONTROLS.map((id) => byId(id).value);
-  const typed = search.toLowerCase().split(/\s+|==/).filter(Boolean);
+  // A pasted address may lead to a comment on its issue.
+  const bare = (word) => (word.includes("://") ? word.replace(/\/?([#?].*)?$/, "") : word);
+  const typed = search.toLowerCase().split(/[\s,]+|==/).filter(Boolean).map(bare);
   // "1.22" stands for each of its patch releases.
   const names = (word, version) => word.includes(".") && `${version}.`.startsWith(`${word.replace(/^v/, "").replace(/\.$/, "")}.`);
   const releases = typed.filter((word) => columns.some((column) => names(word, column.version)));
