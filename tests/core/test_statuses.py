@@ -77,6 +77,13 @@ def test_failures_on_other_runtimes_are_told_apart():
     ]
 
 
+def test_records_without_claims_need_every_runtime_to_have_run():
+    onert, luci = result("s.py::a", runtime="onert", **KNOWN), result("s.py::a", runtime="luci", **SKIPPED)
+    assert (status(onert).word, status(onert, luci).word) == ("reproduces", "partly run")
+    nnapi = result("s.py::b", runtime="onnxruntime:nnapi", **SKIPPED)
+    assert (status(result(**KNOWN), nnapi).word, status(result(), nnapi).word) == ("reproduces", "partly run")
+
+
 def test_the_setting_that_is_lacking_is_named():
     assert status(*records(PLACES, {"a": ENDED})).remarks == ["claim on onnxruntime (android): 0 of 1 tested"]
     assert status(*records(PHONE, {"a": {}})).remarks == ["claim (android or ipad): 0 of 1 tested"]
@@ -175,3 +182,41 @@ def test_real_runs(tmp_path):
     assert "partly run  https://example.org/issues/plain" in run.output
     for number, (word, *_) in enumerate(suites):
         assert f"{word:<12}https://example.org/issues/{number}" in run.output
+
+
+MADE_BY_PYTEST = """
+RIGHT = Case("it", Onnx("y = Relu(x)"), inputs={"x": [1.0]}, expected={"y": [1.0]})
+
+@pytest.fixture(params=["one", "two"])
+def kind(request):
+    return request.param
+
+@pytest.fixture
+def wrapped(opgold_target):
+    return opgold_target
+
+@pytest.mark.opgold(issue="https://example.com/fixture", runtimes=["onnxruntime", "onnxruntime:unoptimised"])
+def test_fixture(opgold_target, kind):
+    opgold_target.run(RIGHT)
+
+@pytest.mark.opgold(issue="https://example.com/keywords")
+@pytest.mark.parametrize(argnames="name", argvalues=["one", "two"])
+def test_keywords(opgold_target, name):
+    opgold_target.run(RIGHT)
+
+def test_one(opgold_target):
+    opgold_target.run(RIGHT)
+
+def test_indirect(wrapped):
+    wrapped.run(RIGHT)
+
+suite = Suite(issue="https://example.com/indirect")
+"""
+
+
+@pytest.mark.parametrize(("chosen", "word"), [("", "passes"), ("one", "partly run")])
+def test_checks_are_counted_as_pytest_makes_them(tmp_path, chosen, word):
+    write_suite(tmp_path, MADE_BY_PYTEST)
+    output = run_pytest("suites", "-k", chosen, cwd=tmp_path).output
+    for issue in ("fixture", "keywords", "indirect"):
+        assert f"{word:<12}https://example.com/{issue}" in output

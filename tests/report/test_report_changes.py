@@ -176,7 +176,9 @@ def test_a_case_that_only_one_release_had_does_not_split_a_strip(run):
 
 def test_an_issue_says_how_far_its_evidence_goes(run):
     doubtful = result("b", runtime="coreml", issue=ISSUE, observed=False, **SKIPPED)
-    (issue,) = build(run("run", result(issue=ISSUE, emulated=True, **KNOWN), doubtful)).issues
+    (issue,) = build(
+        run("run", result(issue=ISSUE, runtime="coreml:emulated", emulated=True, **KNOWN), doubtful)
+    ).issues
     assert issue.whole.remarks == ["under emulation only", "not run on coreml", "1 of 2 cases read, not observed"]
     assert issue.whole.reasons == ["1 not run: Needs a Mac."]
 

@@ -4,7 +4,9 @@ import os
 
 import pytest
 
+from opgold.errors import BadInput
 from opgold.report.rerun import rerun_command
+from opgold.report.writers import write_all
 from support.reports import SKIPPED, WRONG, build, changes, result, write_run
 from support.runs import run_opgold, run_pytest, write_suite
 
@@ -118,6 +120,59 @@ def test_the_report_of_a_real_run_that_went_wrong_is_red(tmp_path, arguments, wo
     assert (done.status, done.output.startswith("The run is incomplete"), words in done.output) == (1, True, True), (
         done.output
     )
+
+
+OUTSIDE_ANY_RECORD = """
+@pytest.fixture
+def leaky():
+    yield
+    raise OSError("in teardown")
+
+def test_plain():
+    assert False
+
+def test_torn_down(opgold_target, leaky):
+    opgold_target.run(relu("it", RIGHT))
+
+@pytest.mark.xfail(strict=True)
+def test_strict(opgold_target):
+    opgold_target.run(relu("it", RIGHT))
+
+def test_wrong(opgold_target):
+    opgold_target.run(relu("it", {"y": [2.0]}))
+"""
+
+
+def test_a_failure_that_no_record_shows_is_a_fault_of_the_run(tmp_path):
+    write_suite(tmp_path, SUITE + OUTSIDE_ANY_RECORD)
+    (tmp_path / "test_unrelated.py").write_text("def test_unrelated():\n    assert False\n")
+    done = run_pytest("-k", "not fatal", cwd=tmp_path)
+    names = ["test_plain", "test_torn_down[onnxruntime]", "test_strict[onnxruntime]"]
+    assert done.records[-1]["faults"] == [f"suites/example.py::{name} failed." for name in names]
+
+
+def test_goldens_that_an_xdist_worker_could_not_store_are_a_fault(tmp_path):
+    write_suite(tmp_path, 'suite = Suite(cases=[Case("a", Onnx("y = Relu(x)"), inputs={"x": [1.0]})])')
+    (tmp_path / "golden").write_text("in the way")
+    done = run_pytest("suites", "-n1", "--opgold-update-golden", cwd=tmp_path)
+    assert (done.status, done.record["faults"][0].startswith("The goldens were not all stored")) == (1, True)
+
+
+def test_an_xdist_worker_that_dies_before_any_result_leaves_an_incomplete_run(tmp_path):
+    write_suite(tmp_path, SUITE)
+    assert run_pytest("suites", "-n1", "-k", "fatal", "--max-worker-restart=0", cwd=tmp_path, results=False).status
+    assert build(tmp_path / "reports/runs").headline == "The run is incomplete"
+
+
+@pytest.mark.parametrize("name", ["report.html", "report.md", "report.csv"])
+def test_only_an_earlier_report_is_replaced(run, tmp_path, name):
+    report = build(run("1", "a"))
+    written = write_all(report, tmp_path / "out")
+    assert write_all(report, tmp_path / "out") == written
+    (tmp_path / name).write_text("My notes on opgold")
+    with pytest.raises(BadInput, match=f"{name} is not a report of opgold's"):
+        write_all(report, tmp_path)
+    assert {file.name: file.read_text() for file in tmp_path.glob("report.*")} == {name: "My notes on opgold"}
 
 
 @pytest.mark.parametrize(

@@ -143,11 +143,17 @@ def _shows(result: Evidence) -> bool:
 
 
 def _without_claims(results: Sequence[Evidence]) -> _Tested:
-    """A user's own models, and records from before there were claims, can tell only of what was skipped."""
+    """A user's own models, and records from before there were claims, can tell only of what was skipped.
+
+    Any runtime that ran nothing may be the one that the report is about. A bug that shows on another of its variants
+    settles that, but a pass there does not.
+    """
     ran = [each for each in results if each.ran]
     skipped_bug = any(each.tracks_bug and not each.ran for each in results)
-    shows_bug = any(each.verdict in ("known", "fixed") for each in ran)
-    return _Tested(ran, bool(ran) and (shows_bug or not skipped_bug), [])
+    showing = {each.runtime.partition(":")[0] for each in ran if each.verdict in ("known", "fixed")}
+    idle = {each.runtime for each in results} - {each.runtime for each in ran}
+    settled = all(label.partition(":")[0] in showing for label in idle)
+    return _Tested(ran, bool(ran) and settled and (bool(showing) or not skipped_bug), [])
 
 
 def _outside(results: Sequence[Evidence]) -> list[str]:
