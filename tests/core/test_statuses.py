@@ -220,3 +220,16 @@ def test_checks_are_counted_as_pytest_makes_them(tmp_path, chosen, word):
     output = run_pytest("suites", "-k", chosen, cwd=tmp_path).output
     for issue in ("fixture", "keywords", "indirect"):
         assert f"{word:<12}https://example.com/{issue}" in output
+
+
+def test_deselecting_another_file_on_the_same_issue_does_not_fix_it(tmp_path):
+    source = """
+    known = [Known({on!r}, outcome="wrong")]
+    case = Case("it", Onnx("y = Relu(x)"), inputs=dict(x=[1.0]), expected=dict(y=[{y}]), known=known)
+    suite = Suite(issue="https://example.com/1", cases=[case])
+    """
+    write_suite(tmp_path, source.format(on="onnxruntime<1.20", y=1.0), "ended")
+    write_suite(tmp_path, source.format(on="onnxruntime", y=2.0), "deeper/open")
+    ended, still_open = (run_pytest("suites", "-k", f"{name}.py", cwd=tmp_path).record for name in ("ended", "open"))
+    assert (status(ended).word, status(ended).remarks) == ("partly run", ["suites/deeper/open.py did not run"])
+    assert status(ended, still_open).word == "reproduces"

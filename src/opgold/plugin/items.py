@@ -57,6 +57,7 @@ class SuiteModule(pytest.Module):
         except OpgoldError as error:
             raise self.CollectError(str(error)) from None
         run = active_run(self.config)
+        run.recording.expect(file)
         self.obj = self.file.module
         marks = getattr(self.obj, "pytestmark", [])  # pytest reads these only from a module that it imports itself
         for mark in marks if isinstance(marks, list | tuple) else [marks]:

@@ -1,5 +1,7 @@
 """Writes the results of a pytest run, and what is wrong with that run as a whole."""
 
+import posixpath
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ import pytest
 from opgold.engine.results import Result
 from opgold.engine.results_file import ResultsFile, new_run_id
 from opgold.errors import OpgoldError
+from opgold.sources.suite_files import SuiteFile
 
 
 class Recording:
@@ -20,6 +23,21 @@ class Recording:
         self.faults: list[str] = []
         self.file: ResultsFile | None = None
         self._broken = False
+        self._files_of: dict[str, set[str]] = defaultdict(set)  # the collected suite files that cite each issue
+
+    def expect(self, file: SuiteFile) -> None:
+        """Note a suite file, whether or not any of it is selected."""
+        issues = {check.issue or file.suite.issue for check in file.marked}
+        for issue in filter(None, issues | {file.suite.issue if file.suite.cases else None}):
+            self._files_of[issue].add(file.id)
+
+    def record_of(self, result: Result) -> dict[str, Any]:
+        """Its claim also needs the other files that cite its issue, or deselecting one could make an open bug fixed."""
+        record, own = result.record(), result.case.partition("::")[0]
+        if result.claim and result.issue and (others := self._files_of[result.issue] - {own}):
+            names = {posixpath.relpath(other, posixpath.dirname(own) or ".") for other in others}
+            record["claim"] = result.claim | {"also_in": sorted({*names, *result.claim.get("also_in", ())})}
+        return record
 
     def claim_file(self) -> ResultsFile:
         if self.file is None:

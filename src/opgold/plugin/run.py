@@ -93,7 +93,7 @@ class PytestRun:
         if report.when == "call" or (report.when == "setup" and not report.passed):
             result = item.stash.get(RESULT, None) or (pair and checks.never_ran(self.engine, *pair, report))
             if result:
-                vars(report)["opgold_record"] = result.record() | {"planned": self._planned}
+                vars(report)["opgold_record"] = self.recording.record_of(result) | {"planned": self._planned}
                 properties = {"issue": result.issue, "outcome": result.outcome, "verdict": result.verdict}
                 properties |= {"runtime": result.runtime, "version": result.version, "device": result.device}
                 item.user_properties += [(name, str(value)) for name, value in properties.items() if value]
