@@ -10,7 +10,7 @@ from support.text_models import save
 
 def folder_with(root, data, given, answer, model="model.onnx"):
     save(root / model, "g (float[1] x) => (float[1] y) { y = Relu(x) }")
-    (root / data).mkdir(exist_ok=True)
+    (root / data).mkdir(parents=True, exist_ok=True)
     for name, value in ((given, 1), (answer, 99)):
         with (root / data / name).open("wb") as file:
             np.save(file, np.float32([value]))
@@ -41,6 +41,7 @@ def test_a_near_miss_works_like_the_clean_layout(session, tmp_path, layout):
         (".", "golden.npy"),
         (".", "output.raw"),
         ("data", "output_0.npy"),
+        ("tests/data", "output_0.npy"),
     ],
 )
 def test_data_that_is_not_used_is_named(session, tmp_path, data, answer):

@@ -11,6 +11,7 @@ from opgold.formats import format_of
 from opgold.formats.tensor_files import SUFFIXES
 
 _DATA_SET = re.compile(r"test_data_set_.*|(?i:test[-_ ]?data[-_ ]?(set[-_ ]?[0-9]*|[0-9]+))")
+_LEVELS_SEARCHED = 2  # for unused data, as in tests/data/; a model may lie at the top of a very large tree
 _ANSWER = re.compile(r"(?i)(output|expected|golden).*\.(bin|raw|dat|txt|csv|json|pt|pkl|safetensors)")
 
 
@@ -72,8 +73,12 @@ class Layout:
         return [self.folder] if self.tensors else [], self._further_down()
 
     def _further_down(self) -> list[Path]:
-        found: list[Path] = []
-        for folder in self.folders if self.owner else ():
-            if os.access(folder, os.R_OK | os.X_OK) and not (inner := Layout.of(folder)).models:
-                found += [*inner.data_sets, *inner.tensors]
-        return found
+        return _data_in(self.folders, _LEVELS_SEARCHED) if self.owner else []
+
+
+def _data_in(folders: list[Path], levels: int) -> list[Path]:
+    found: list[Path] = []
+    for folder in folders if levels else ():
+        if os.access(folder, os.R_OK | os.X_OK) and not (inner := Layout.of(folder)).models:
+            found += [*inner.data_sets, *inner.tensors, *_data_in(inner.folders, levels - 1)]
+    return found
