@@ -8,7 +8,7 @@ import pytest
 from opgold import Claim, Suite, summary
 from opgold.engine.results import Result
 from opgold.errors import BadInput
-from opgold.suite.claims import checks_in, claim_field, validate
+from opgold.suite.claims import Check, checks_in, claim_field, validate
 from opgold.suite.target import Setting
 from opgold.summary.status import status_of
 from support.claims import BUDGET, LUCI, NEEDS, PHONE, PLACES, PLAIN, SLOW, TWO, VARIANTS, case, wrong
@@ -133,7 +133,7 @@ def test_every_variant_of_a_check_with_a_known_failure_is_needed():
 )
 def test_a_claim_that_could_never_be_met_is_refused(claim, complaint):
     with pytest.raises(BadInput, match=complaint):
-        validate(Suite(runtimes=["onert"], claim=Claim(**claim), cases=[case("a")]), ["test_main"])
+        validate(Suite(runtimes=["onert"], claim=Claim(**claim), cases=[case("a")]), [Check("test_main")])
 
 
 def test_a_model_with_no_history_is_not_called_regressed():

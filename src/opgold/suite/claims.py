@@ -59,12 +59,12 @@ class _Plan:
 
 
 def claim_field(
-    suite: Suite, checks: Sequence[str | Check], name: str, runtime_label: str, setting: Setting | None
+    suite: Suite, checks: Sequence[Check], name: str, runtime_label: str, setting: Setting | None
 ) -> dict[str, Any] | None:
     """The `claim` of one result. `setting` is None if the target was never reached.
 
-    `checks` are all the irregular checks of the suite's file, selected or not. Give `checks_in(module)`: a bare name
-    will do, but says nothing of the check's known failures. `name` may end in its parameters, as in "test_x[conv]".
+    `checks` are all the irregular checks of the suite's file, selected or not.
+    `name` may end in its parameters, as in "test_x[conv]".
     """
     plans = _plans(suite, tuple(checks))
     base = name.partition("[")[0]
@@ -88,7 +88,7 @@ def patterns_for(label: str) -> tuple[str, ...]:
     return label, f"{label.partition(':')[0]}:*", ANY_RUNTIME
 
 
-def validate(suite: Suite, checks: Sequence[str | Check]) -> None:
+def validate(suite: Suite, checks: Sequence[Check]) -> None:
     """Raise `BadInput` for a claim that names what its file does not have."""
     _plans(suite, tuple(checks))
 
@@ -125,10 +125,10 @@ def _marks(owner: object) -> list[Any]:
 
 
 @lru_cache(maxsize=256)
-def _plans(suite: Suite, checks: tuple[str | Check, ...]) -> list[_Plan]:
+def _plans(suite: Suite, checks: tuple[Check, ...]) -> list[_Plan]:
     """The suite's own, then one for each other issue that its checks cite."""
     by_issue = {suite.issue: [Check(case.name, case.known, case.runtimes, case.budgets) for case in suite.cases]}
-    for check in (Check(each) if isinstance(each, str) else each for each in checks):
+    for check in checks:
         by_issue.setdefault(check.issue or suite.issue, []).append(check)
     return [_plan(suite, group, suite.claim if issue == suite.issue else None) for issue, group in by_issue.items()]
 
