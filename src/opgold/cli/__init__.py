@@ -48,13 +48,22 @@ def _opgold() -> None:
     """
 
 
-def main() -> None:
-    if sys.argv[1:2] == ["check"] and not any(
-        word.startswith(("--runtime", "--device", "--help")) for word in sys.argv
-    ):
-        from opgold.devices.worker_executor import start_default_worker
+def _start_check() -> None:
+    # The host multiplies no matrices, and BLAS's idle threads would spin on the core that the worker needs.
+    if own := "OPENBLAS_NUM_THREADS" not in os.environ:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    from opgold.devices.worker_executor import start_default_worker  # and with it numpy
 
+    if own:
+        del os.environ["OPENBLAS_NUM_THREADS"]
+    if not any(word.startswith(("--runtime", "--device", "--help")) for word in sys.argv):
         start_default_worker()
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["check"]:
+        gc.disable()  # until the command is imported
+        _start_check()
     try:
         try:
             _opgold(prog_name="opgold")

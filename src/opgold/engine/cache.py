@@ -58,12 +58,16 @@ class Cache:
 
     def data(self, test: Test) -> TestData:
         memo = self.memo(test)
-        data = memo.once("data", test.read)
-        tensors = sum(getattr(each, "nbytes", 0) for each in data.inputs.values())
-        size = _ENTRY_OVERHEAD + 2 * (len(data.model.data) + tensors)
+        data, size = memo.once("data", lambda: _sized(test.read()))
         with self._lock:
             self._size += size - self._latest.pop(memo, 0)
             self._latest[memo] = size
             while self._size > _KEPT_BYTES and len(self._latest) > 1:
                 self._size -= self._latest.popitem(last=False)[1]
         return data
+
+
+def _sized(data: TestData) -> tuple[TestData, int]:
+    """Twice its own size, to allow for its golden and its converted model."""
+    tensors = sum(getattr(each, "nbytes", 0) for each in data.inputs.values())
+    return data, _ENTRY_OVERHEAD + 2 * (len(data.model.data) + tensors)

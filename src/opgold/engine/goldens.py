@@ -11,7 +11,7 @@ from opgold.engine.harness import Harness
 from opgold.engine.run import Run
 from opgold.errors import BadInput, OpgoldError, Unavailable
 from opgold.formats import find_format, fingerprint
-from opgold.formats.onnx.graphs import read_onnx
+from opgold.formats.onnx.graphs import peek
 from opgold.golden.asking import Ask, exact_outputs
 from opgold.golden.compare import all_nan_outputs, flat_outputs
 from opgold.golden.movement import describe_move
@@ -87,7 +87,7 @@ def why_useless(golden: Golden, run: Run) -> str | None:
     from opgold.golden.oracle import is_own_work  # slow to import
 
     assert run.data
-    if golden.source == "oracle" and is_own_work(read_onnx(run.data.model, weights=False)):
+    if golden.source == "oracle" and is_own_work(peek(run.data.model)):
         return None
     return f"It ran, but the golden is {run.where}'s own answer. Give the right outputs."
 
@@ -189,7 +189,7 @@ def _from_reference_runtime(test: Test, data: TestData, harness: Harness) -> Gol
 def _without_random(golden: Golden, test: Test, data: TestData, harness: Harness) -> Golden:
     """A user's stored outputs are one draw, which no other run need repeat."""
     readable = golden.given and find_format(data.model.format).oracle_reads
-    if not (readable and may_be_random(read_onnx(data.model, weights=False))):
+    if not (readable and may_be_random(peek(data.model))):
         return golden
     random = {name: why for name, why in exact(test, harness).items() if isinstance(why, Unknown) and why.random}
     outputs = {name: value for name, value in golden.outputs.items() if name not in random}

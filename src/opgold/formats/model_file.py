@@ -14,7 +14,8 @@ class ModelFile:
     """A file such as an .onnx or .tflite. A relative path starts from the folder of the file that names it."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(sys._getframe(1).f_globals.get("__file__", "")).absolute().parent / path
+        caller = sys._getframe(1).f_globals.get("__file__", "")
+        self.path = Path(path) if os.path.isabs(path) else Path(caller).absolute().parent / path
 
     def build(self, inputs: Tensors) -> Artifact:
         return open_model(self.path)

@@ -114,9 +114,9 @@ def _narrowed(test: Test, target: str) -> Test:
 
 
 def _in_folder(folder: Path, options: UserOptions, files: dict[str, SuiteFile], seen: set[Path]) -> Iterator[_Located]:
-    if folder.resolve() in seen:  # a link back to a parent
+    if (real := folder.resolve()) in seen:  # a link back to a parent
         return
-    seen.add(folder.resolve())
+    seen.add(real)
     with explained("read", folder):
         layout = Layout.of(folder)
     if model := layout.case_model():

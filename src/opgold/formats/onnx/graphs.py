@@ -53,12 +53,12 @@ def read_onnx(artifact: Artifact, *, weights: bool = True) -> onnx.ModelProto:
 
 
 def peek(artifact: Artifact) -> onnx.ModelProto:
-    """The model without its external data, for reading only: the last small one is parsed once and shared."""
+    """The model without its external data, for reading only: the latest small ones are parsed once and shared."""
     size = os.path.getsize(artifact.path) if artifact.path and os.path.exists(artifact.path) else len(artifact.data)
     return _shared(artifact) if size < _SMALL else read_onnx(artifact, weights=False)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)  # the test in hand, and the next
 def _shared(artifact: Artifact) -> onnx.ModelProto:
     return read_onnx(artifact, weights=False)
 
