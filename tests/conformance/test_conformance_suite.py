@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from opgold import summary
+from opgold import OpgoldError, summary
 from opgold.conformance import cache
 from opgold.engine.core import Engine
-from opgold.errors import OpgoldError
+from opgold.extend import Runtime
 from opgold.sources.suite_files import CONFORMANCE, load_suite_file, locate
 from opgold.suite.expectations import Expectations
-from opgold.suite.target import Runtime, Target
+from opgold.suite.target import Target
 from support.runs import ROOT, run_opgold, run_pytest
 
 

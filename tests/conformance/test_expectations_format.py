@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from opgold.errors import BadInput
+from opgold.extend import BadInput
 from opgold.suite.expectations import Expectations
 from opgold.suite.expectations_draft import Draft
 from opgold.suite.target import Setting

@@ -8,11 +8,11 @@ import pytest
 
 from opgold.engine.core import Engine
 from opgold.engine.expectations import ExpectationsFile
-from opgold.errors import BadInput
+from opgold.extend import BadInput, Runtime
 from opgold.sources.suite_files import load_suite_file
 from opgold.suite.expectations import Expectations
 from opgold.suite.outcomes import Outcome
-from opgold.suite.target import Runtime, Target
+from opgold.suite.target import Target
 from support.runs import run_opgold, run_pytest, write_suite
 
 SUITE = """

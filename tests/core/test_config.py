@@ -5,7 +5,7 @@ import re
 import pytest
 
 from opgold import config
-from opgold.errors import BadInput
+from opgold.extend import BadInput
 from support.runs import ROOT, run_opgold
 
 MISTAKES = {

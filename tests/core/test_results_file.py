@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from opgold.engine.results_file import ResultsFile
-from opgold.errors import BadInput
+from opgold.extend import BadInput
 from support.reports import result
 
 

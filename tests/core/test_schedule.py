@@ -8,9 +8,9 @@ import pytest
 from opgold import Case, Onnx
 from opgold.engine.connections import Connection
 from opgold.engine.schedule import Schedule
-from opgold.errors import BadInput, DeviceLost
+from opgold.extend import BadInput, DeviceLost, Runtime
 from opgold.sources.tests import case_test
-from opgold.suite.target import Runtime, Target
+from opgold.suite.target import Target
 
 
 class Named(str):

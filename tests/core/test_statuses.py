@@ -5,9 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from opgold import Claim, Suite, summary
-from opgold.engine.results import Result
-from opgold.errors import BadInput
+from opgold import Claim, Result, Suite, summary
+from opgold.extend import BadInput
 from opgold.suite.claims import Check, checks_in, claim_field, validate
 from opgold.suite.target import Setting
 from opgold.summary.status import status_of

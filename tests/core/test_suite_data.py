@@ -6,11 +6,11 @@ import pytest
 
 import opgold
 from opgold import Case, Known, Onnx, Refusal, Relative, Requires, Suite, Tolerance, integers, uniform
-from opgold.errors import BadInput
+from opgold.extend import BadInput, Runtime
 from opgold.suite.advice import known_for
 from opgold.suite.inputs import materialise
 from opgold.suite.outcomes import Observation, Outcome
-from opgold.suite.target import Runtime, Setting, runtimes_for
+from opgold.suite.target import Setting, runtimes_for
 from support.verdicts import judged
 
 RELU = Onnx("y = Relu(x)")

@@ -4,8 +4,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from opgold.extend import Artifact, Job
 from opgold.worker import wire
-from opgold.worker.job import Artifact, Job
 
 
 def there_and_back(message):

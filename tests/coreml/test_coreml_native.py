@@ -9,7 +9,7 @@ import pytest
 
 from opgold import Mil, Onnx, Session, uniform
 from opgold.devices.base import Slot
-from opgold.worker.job import Job
+from opgold.extend import Job
 from support.coreml_runs import CoreMl
 from support.runs import ROOT, run_pytest
 

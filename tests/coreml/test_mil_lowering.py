@@ -9,12 +9,12 @@ import onnx
 import pytest
 
 from opgold import Onnx, uniform
-from opgold.errors import Unconvertible
+from opgold.extend import Unconvertible
 from opgold.formats.mil.from_onnx.graph import LOWERINGS, lower
 from opgold.formats.onnx.graphs import new_model, read_onnx
 from opgold.golden.oracle import OracleFailed, evaluate
 from opgold.suite.inputs import materialise
-from opgold.zoo.networks import inception_v3, picture, resnet50
+from opgold.zoo import inception_v3, picture, resnet50
 from support.mil_nodes import Drawer
 
 # Each opset with the target that its nodes are lowered for. iOS15 is the one without same_lower.

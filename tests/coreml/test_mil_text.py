@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from opgold import Mil
-from opgold.errors import BadInput
+from opgold.extend import BadInput
 from opgold.formats.mil.program import Call, Program, Var
 
 X = {"x": np.zeros((1, 2), np.float32)}

@@ -6,8 +6,8 @@ import pytest
 from onnx import numpy_helper
 
 from opgold import uniform
-from opgold.golden.oracle import evaluate, trace
-from opgold.zoo.quantisation import quantise
+from opgold.golden.oracle import evaluate
+from opgold.zoo import quantise, trace
 from support.lite_runs import converted, model_of
 from support.runs import run_opgold
 

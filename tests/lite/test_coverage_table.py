@@ -1,4 +1,4 @@
-from opgold.engine.results import Result
+from opgold import Result
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.summary.coverage_table import Cell, coverage, render
 from support.runs import run_pytest

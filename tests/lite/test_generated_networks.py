@@ -7,10 +7,8 @@ import pytest
 from onnx import numpy_helper
 
 from opgold.formats.lite.file import LiteFile
-from opgold.golden.oracle import trace
 from opgold.sources.suite_files import load_suite_file
-from opgold.zoo.networks import picture
-from opgold.zoo.quantisation import quantise
+from opgold.zoo import picture, quantise, trace
 from support.lite_runs import converted
 from support.runs import ROOT
 

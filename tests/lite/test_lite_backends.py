@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from opgold import uniform
+from opgold.extend import Artifact
 from opgold.formats.lite.file import BadModelFile, LiteFile
-from opgold.golden.oracle import evaluate, trace
-from opgold.worker.job import Artifact
-from opgold.zoo.quantisation import quantise
+from opgold.golden.oracle import evaluate
+from opgold.zoo import quantise, trace
 from support.lite_runs import converted, model_of
 from support.needs import need
 

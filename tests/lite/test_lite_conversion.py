@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from opgold import integers, uniform
-from opgold.errors import Unconvertible
+from opgold.extend import Unconvertible
 from opgold.formats.lite.file import LiteFile
 from opgold.golden.oracle import evaluate
 from support.lite_runs import converted, model_of

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from opgold.errors import Unconvertible
+from opgold.extend import Unconvertible
 from opgold.golden.oracle import evaluate
 from support.lite_random import KINDS, random_model
 from support.lite_runs import converted

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from opgold import uniform
-from opgold.errors import Unavailable
+from opgold.extend import Unavailable
 from opgold.golden.oracle import evaluate
 from support.lite_runs import model_of, open_workers
 from support.wheels import need_wheel

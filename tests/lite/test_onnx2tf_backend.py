@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 
 from opgold import uniform
+from opgold.extend import Context, Job, Missing, Refused
 from opgold.formats.onnx.graphs import onnx_artifact
 from opgold.golden.oracle import evaluate
 from opgold.runtimes.onnx2tf.backend import Onnx2tfBackend
-from opgold.worker.backend import Context, Missing, Refused
-from opgold.worker.job import Job
 from support.lite_runs import converted, model_of
 
 

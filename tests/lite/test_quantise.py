@@ -3,9 +3,9 @@ import onnx
 import pytest
 
 from opgold import uniform
-from opgold.errors import BadInput
-from opgold.golden.oracle import evaluate, trace
-from opgold.zoo.quantisation import quantise, quantise_input
+from opgold.extend import BadInput
+from opgold.golden.oracle import evaluate
+from opgold.zoo import quantise, quantise_input, trace
 from support.lite_runs import model_of
 
 MODEL, INPUTS = model_of(

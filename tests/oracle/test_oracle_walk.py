@@ -9,9 +9,10 @@ import pytest
 from opgold.engine.oracle import Oracle
 from opgold.formats.onnx.graphs import onnx_artifact
 from opgold.golden.asking import exact_outputs
-from opgold.golden.oracle import OracleFailed, evaluate, trace
+from opgold.golden.oracle import OracleFailed, evaluate
 from opgold.golden.unknown import Unknown
 from opgold.golden.walk import Walk
+from opgold.zoo import trace
 from support.text_models import parse
 
 f32 = np.float32

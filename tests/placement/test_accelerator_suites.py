@@ -4,7 +4,7 @@ import importlib.util
 
 import pytest
 
-from opgold.engine.results import Result
+from opgold import Result
 from opgold.summary import issue_status
 from support.needs import need
 from support.runs import ROOT, run_pytest

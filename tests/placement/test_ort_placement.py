@@ -3,9 +3,9 @@ import random
 import pytest
 
 from opgold import Placement
+from opgold.extend import Artifact, Job, Report
 from opgold.runtimes.onnxruntime.placement import annotate, placement_of
 from opgold.suite.placement import misplacement
-from opgold.worker.job import Artifact, Job, Report
 from support.ort_logs import COREML, CPU, NNAPI, compiled, line, listing, nnapi_devices, offer
 
 # From https://github.com/microsoft/onnxruntime/issues/17448, on 1.15.1.

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from opgold.extend import Missing
 from opgold.runtimes.onnxruntime.providers import BuiltIn
 from opgold.runtimes.onnxruntime.settings import VERBOSE, WARNING, may_compute_in_float16, session_settings
-from opgold.worker.backend import Missing
 
 PROGRAM = {"ModelFormat": "MLProgram"}
 

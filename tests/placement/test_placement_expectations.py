@@ -1,7 +1,7 @@
 import pytest
 
 from opgold import Placement
-from opgold.errors import BadInput
+from opgold.extend import BadInput
 from opgold.suite.placement import describe, misplacement
 
 

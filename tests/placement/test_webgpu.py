@@ -7,7 +7,7 @@ import pytest
 
 from opgold import Onnx, uniform
 from opgold.devices.base import Slot
-from opgold.errors import Unavailable
+from opgold.extend import Unavailable
 from opgold.formats.onnx.graphs import read_onnx
 from support.ort_workers import ort_worker, worker_fixture
 

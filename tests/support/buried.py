@@ -10,12 +10,13 @@ from onnx import TensorProto, helper, numpy_helper
 
 from opgold import Onnx, Refusal, uniform
 from opgold.devices.host_device import host_hardware
+from opgold.extend import Runtime
 from opgold.formats.onnx.graphs import new_model, read_onnx
 from opgold.formats.onnx.writing import write_model
 from opgold.sources.suite_files import load_suite_file
 from opgold.sources.tests import Test, case_test
 from opgold.suite.inputs import materialise
-from opgold.suite.target import Runtime, Setting, Target
+from opgold.suite.target import Setting, Target
 from opgold.triage.folders import write_test_data
 from support.runs import ROOT
 

@@ -1,9 +1,10 @@
 """Runs cases on a real coremltools worker."""
 
 from opgold import Case
+from opgold.extend import Runtime
 from opgold.formats import convert
 from opgold.suite.inputs import materialise
-from opgold.suite.target import Runtime, Target
+from opgold.suite.target import Target
 from support.wheels import need_wheel
 
 

@@ -6,8 +6,8 @@ import random
 import numpy as np
 
 from opgold import uniform
-from opgold.golden.oracle import evaluate, trace
-from opgold.zoo.quantisation import quantise
+from opgold.golden.oracle import evaluate
+from opgold.zoo import quantise, trace
 from support.lite_runs import model_of
 
 MOVING = ("transpose", "reshape", "flatten", "unsqueeze")

@@ -3,12 +3,10 @@
 from contextlib import contextmanager
 
 from opgold import Onnx
-from opgold.devices.worker_executor import WorkerExecutor
+from opgold.extend import Artifact, Job, Runtime, WorkerExecutor
 from opgold.formats import convert
 from opgold.formats.onnx.graphs import onnx_artifact, read_onnx
 from opgold.suite.inputs import materialise
-from opgold.suite.target import Runtime
-from opgold.worker.job import Artifact, Job
 from support.wheels import need_wheel
 
 

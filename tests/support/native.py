@@ -11,7 +11,7 @@ from opgold import Onnx
 from opgold.devices.native import build
 from opgold.devices.native.cache import cached, digest
 from opgold.devices.native.programs import absent_programs
-from opgold.worker.job import Job
+from opgold.extend import Job
 from support.needs import need
 
 STANDINS = Path(__file__).parents[1] / "standins"

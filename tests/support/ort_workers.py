@@ -5,10 +5,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from opgold import Onnx
-from opgold.devices.worker_executor import WorkerExecutor
-from opgold.errors import Unavailable
-from opgold.suite.target import Runtime
-from opgold.worker.job import Artifact, Job
+from opgold.extend import Artifact, Job, Runtime, Unavailable, WorkerExecutor
 from support.needs import need
 
 

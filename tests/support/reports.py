@@ -3,7 +3,7 @@
 import json
 from itertools import count
 
-from opgold.engine.results import Result
+from opgold import Result
 from opgold.engine.results_file import FORMAT
 from opgold.report.contents import Report
 from opgold.report.inputs import pair_files

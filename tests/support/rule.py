@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from opgold import Onnx, Tolerance
+from opgold.extend import Artifact
 from opgold.formats.onnx.graphs import onnx_artifact
 from opgold.golden.asking import exact_outputs
 from opgold.golden.questions import answer
 from opgold.golden.reference import Arithmetic, Golden, Reference
 from opgold.suite.inputs import materialise
-from opgold.worker.job import Artifact
 
 PLAIN = Arithmetic()
 

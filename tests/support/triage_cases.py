@@ -1,7 +1,7 @@
 """Small cases for `reduce`, `blame` and `repro`, and a way to put faults into a real runtime's reports."""
 
 from opgold import Case, Onnx, uniform
-from opgold.devices.worker_executor import WorkerExecutor
+from opgold.extend import WorkerExecutor
 from opgold.formats.onnx.graphs import read_onnx
 from opgold.sources.tests import case_test
 from opgold.triage.reduce.reducer import reduce

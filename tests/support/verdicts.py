@@ -5,8 +5,9 @@ from opgold.engine.connections import Connection
 from opgold.engine.core import by_suite
 from opgold.engine.judge import judge
 from opgold.engine.run import Run
+from opgold.extend import Runtime
 from opgold.sources.tests import case_test
-from opgold.suite.target import Runtime, Target
+from opgold.suite.target import Target
 
 
 def suite_test(known):

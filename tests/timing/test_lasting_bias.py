@@ -10,12 +10,10 @@ import numpy as np
 import pytest
 
 from opgold import Onnx
-from opgold.devices.base import Executor, Slot
-from opgold.devices.worker_executor import WorkerExecutor
+from opgold.devices.base import Slot
 from opgold.engine.timing import Side, describe, measure
-from opgold.suite.target import Runtime
+from opgold.extend import Artifact, Executor, Job, Runtime, WorkerExecutor
 from opgold.worker import measure as worker_measure
-from opgold.worker.job import Artifact, Job
 
 pytestmark = pytest.mark.usefixtures("own_lock_and_shuffles")
 

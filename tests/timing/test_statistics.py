@@ -4,10 +4,9 @@ import random
 
 import pytest
 
-from opgold.devices.base import Executor
 from opgold.engine.statistics import CONFIDENCE, Interval, ratio_interval, student_t
 from opgold.engine.timing import Side, measure
-from opgold.worker.job import Artifact, Job
+from opgold.extend import Artifact, Executor, Job
 
 pytestmark = pytest.mark.usefixtures("own_lock_and_shuffles")
 

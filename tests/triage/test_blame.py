@@ -5,11 +5,10 @@ from dataclasses import replace
 import pytest
 
 from opgold.engine.core import Engine
-from opgold.extend import Executor, WorkerExecutor
+from opgold.extend import Executor, Report, WorkerExecutor
 from opgold.runtimes.onnxruntime.optimiser import KNOWN_RULES
 from opgold.triage.blame import blame, passes_of
 from opgold.triage.suspect import confirm
-from opgold.worker.job import Report
 from support.buried import ort, report
 from support.runs import run_opgold
 from support.triage_cases import CHAIN, case_of, tamper

@@ -7,15 +7,13 @@ import numpy as np
 import onnx
 import pytest
 
-from opgold import Case, Onnx, Placement, Refusal, integers, uniform
-from opgold.devices.worker_executor import WorkerExecutor
+from opgold import Case, Onnx, OpgoldError, Placement, Refusal, integers, uniform
 from opgold.engine.core import Engine
-from opgold.errors import BadInput, DeviceLost, OpgoldError
+from opgold.extend import BadInput, DeviceLost, Report, Runtime, WorkerExecutor
 from opgold.sources.tests import case_test
 from opgold.suite.failure import Failure
-from opgold.suite.target import Runtime, Target
+from opgold.suite.target import Target
 from opgold.triage.suspect import NotReproduced, confirm
-from opgold.worker.job import Report
 from support.buried import bury, operators_in, ort, pad_and_pool_network, report, save
 from support.runs import run_opgold
 from support.triage_cases import CHAIN, PAD_AND_POOL, PADS, case_of, operators, reduced, tamper

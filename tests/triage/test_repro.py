@@ -13,14 +13,14 @@ from packaging.version import Version
 from opgold import Case, Onnx, Placement, Refusal, uniform
 from opgold.devices.host_device import host_hardware
 from opgold.engine.core import Engine
+from opgold.extend import Report, Runtime
 from opgold.sources.paths import find_tests
 from opgold.sources.tests import case_test
-from opgold.suite.target import Runtime, Target
+from opgold.suite.target import Target
 from opgold.triage.repro.bundle import write_bundle
 from opgold.triage.repro.history import find_history
 from opgold.triage.repro.rendering import block, span
 from opgold.triage.suspect import confirm
-from opgold.worker.job import Report
 from support.buried import ort, pad_and_pool_network, report
 from support.runs import ROOT, run_opgold, run_pytest
 from support.triage_cases import case_of, tamper

@@ -14,9 +14,8 @@ import pytest
 from numpy.lib import format as npy
 from onnx import numpy_helper
 
-from opgold.errors import BadInput
+from opgold.extend import BadInput, Limits
 from opgold.formats.generated_inputs import Sizes
-from opgold.formats.limits import Limits
 from support.runs import run_opgold
 from support.text_models import check, data_of, parse, save
 

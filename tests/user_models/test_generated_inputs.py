@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from opgold import uniform
-from opgold.errors import BadInput
+from opgold.extend import BadInput
 from opgold.formats.generated_inputs import Sizes
 from support.runs import run_opgold
 from support.text_models import check, data_of, parse, save

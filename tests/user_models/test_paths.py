@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from opgold import Case, Onnx
-from opgold.errors import BadInput
+from opgold.extend import BadInput
 from opgold.sources.paths import find_tests
 from support.models import run_case
 from support.runs import write_suite
