@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -120,6 +121,7 @@ def _fault(name: str, spec: object) -> str | None:
 RUNTIMES: Registry[Spec] = Registry("runtime", _fault)
 
 
+@cache
 def find_spec(name: str) -> Spec:
     """The runtime with this name, or with this name on the package index."""
     if name not in RUNTIMES.names() and (spec := RUNTIMES.first(lambda spec: spec.distribution == name)):

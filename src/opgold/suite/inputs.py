@@ -8,6 +8,7 @@ import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import ml_dtypes
@@ -66,6 +67,7 @@ def integers(low: int, high: int, *, shape: Sequence[int], dtype: DTypeLike = "i
     return Seeded(low, high, tuple(shape), kind, seed)
 
 
+@cache  # a dtype is slow to give its name
 def is_float(dtype: np.dtype[Any]) -> bool:
     """True for bfloat16 and the 8-bit floats too."""
     return "float" in dtype.name

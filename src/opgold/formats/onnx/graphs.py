@@ -58,7 +58,7 @@ def peek(artifact: Artifact) -> onnx.ModelProto:
     return _shared(artifact) if size < _SMALL else read_onnx(artifact, weights=False)
 
 
-@lru_cache(maxsize=2)  # the test in hand, and the next
+@lru_cache(maxsize=4)  # the schedule reads ahead of the test in hand
 def _shared(artifact: Artifact) -> onnx.ModelProto:
     return read_onnx(artifact, weights=False)
 
