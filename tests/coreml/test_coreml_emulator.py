@@ -7,8 +7,8 @@ import pytest
 
 from opgold import Case, Mil, Onnx, Relative, uniform
 from opgold.formats.onnx.graphs import read_onnx
-from opgold.golden.oracle import evaluate
 from opgold.suite.inputs import materialise
+from support.right import right_outputs
 from support.runs import run_pytest, write_suite
 from support.wheels import need_wheel
 
@@ -33,7 +33,7 @@ def conv(**edit):
 
 
 def oracle(text, **constants):
-    return evaluate(read_onnx(Onnx(text, constants=CONSTANTS | constants).build(X)), X)
+    return right_outputs(read_onnx(Onnx(text, constants=CONSTANTS | constants).build(X)), X)
 
 
 @pytest.mark.parametrize(

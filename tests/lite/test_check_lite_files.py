@@ -6,9 +6,9 @@ import pytest
 from onnx import numpy_helper
 
 from opgold import uniform
-from opgold.golden.oracle import evaluate
 from opgold.zoo import quantise, trace
 from support.lite_runs import converted, model_of
+from support.right import right_outputs
 from support.runs import run_opgold
 
 MODEL, INPUTS = model_of("y = Gemm(x, w)", {"x": uniform(shape=(2, 6))}, constants={"w": uniform(shape=(6, 5))})
@@ -39,7 +39,7 @@ def test_without_outputs_the_reference_kernels_judge_and_a_broken_file_costs_its
 
 
 def test_given_outputs_are_the_golden(tmp_path):
-    right = evaluate(MODEL, INPUTS)["y"]
+    right = right_outputs(MODEL, INPUTS)["y"]
     for name, output in (("right", right), ("wrong", right + np.float32(0.01))):
         data = tmp_path / name / "test_data_set_0"
         data.mkdir(parents=True)

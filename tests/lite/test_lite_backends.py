@@ -7,10 +7,10 @@ import pytest
 from opgold import uniform
 from opgold.extend import Artifact
 from opgold.formats.lite.file import BadModelFile, LiteFile
-from opgold.golden.oracle import evaluate
 from opgold.zoo import quantise, trace
 from support.lite_runs import converted, model_of
 from support.needs import need
+from support.right import right_outputs
 
 MODEL, INPUTS = model_of(
     "a = Gemm(x, w) b = Softmax(a) c = Add(b, a) y = Gemm(c, w)",
@@ -40,7 +40,7 @@ def test_each_runtime_runs_a_file_of_either_format(workers, tmp_path, runtime, f
     path = tmp_path / f"my model.{format.upper()}"
     path.write_bytes(converted(MODEL, INPUTS, format).data)
     report = workers.run(runtime, Artifact(format, path=str(path)), {"x": np.asfortranarray(INPUTS["x"])})
-    np.testing.assert_allclose(report.outputs["y"], evaluate(MODEL, INPUTS)["y"], atol=1e-5)
+    np.testing.assert_allclose(report.outputs["y"], right_outputs(MODEL, INPUTS)["y"], atol=1e-5)
 
 
 def test_placement_tells_what_xnnpack_took_and_left(workers):
@@ -89,7 +89,7 @@ def test_a_free_batch_size_follows_the_input(workers, runtime):
 
     inputs = {"x": uniform(shape=(5, 6)).draw("x")}
     report = workers.run(runtime, edited(free_batch), inputs)
-    np.testing.assert_allclose(report.outputs["y"], evaluate(MODEL, inputs)["y"], atol=1e-5)
+    np.testing.assert_allclose(report.outputs["y"], right_outputs(MODEL, inputs)["y"], atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 from opgold import integers, uniform
 from opgold.extend import Unconvertible
 from opgold.formats.lite.file import LiteFile
-from opgold.golden.oracle import evaluate
 from support.lite_runs import converted, model_of
+from support.right import right_outputs
 
 IMAGE = {"x": uniform(shape=(2, 4, 5, 7))}
 BYTES = {"x": integers(0, 256, shape=(2, 4, 5, 7), dtype="uint8")}
@@ -86,7 +86,7 @@ def test_it_emits_these_kernels_and_they_are_right(workers, text, inputs, kernel
     model, arrays = made(text, inputs)
     report = workers.run("litert:reference", model, arrays)
     assert report.details["operators"] == kernels
-    for name, want in evaluate(model, arrays).items():
+    for name, want in right_outputs(model, arrays).items():
         allowed = 1e-5 * np.abs(want).max() if want.dtype.kind == "f" else 1
         np.testing.assert_allclose(report.outputs[name].astype(float), want, rtol=0, atol=allowed)
 

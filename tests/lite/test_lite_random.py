@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from opgold.extend import Unconvertible
-from opgold.golden.oracle import evaluate
 from support.lite_random import KINDS, random_model
 from support.lite_runs import converted
 from support.needs import need
+from support.right import right_outputs
 from support.wheels import need_wheel
 
 SEEDS = 8
@@ -31,7 +31,7 @@ def test_no_conversion_is_silently_wrong(workers, kind, dtype):
     made = conversions(kind, dtype, SEEDS)
     assert len(made) >= 3, "refusing is no way to pass"
     for seed, model, inputs, artifact in made:
-        ((name, want),) = evaluate(model, inputs).items()
+        ((name, want),) = right_outputs(model, inputs).items()
         allowed = {"f": 1e-5 * np.abs(want).max()}.get(want.dtype.kind, 0 if want.dtype == np.int64 else 1)
         for runtime in ("litert:reference", "litert:xnnpack"):
             report = workers.run(runtime, artifact, inputs)

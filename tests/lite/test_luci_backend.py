@@ -9,8 +9,8 @@ import pytest
 
 from opgold import uniform
 from opgold.extend import Unavailable
-from opgold.golden.oracle import evaluate
 from support.lite_runs import model_of, open_workers
+from support.right import right_outputs
 from support.wheels import need_wheel
 
 STANDIN = Path(__file__).parents[1] / "standins" / "luci_driver.py"
@@ -49,7 +49,7 @@ def test_either_driver_is_found_on_the_path_and_run(luci, install, monkeypatch, 
         pytest.skip("a real luci is installed, and would be found too")
     build, report = luci.executor("luci").build(), luci.run("luci", MODEL, INPUTS)
     assert (build.version, build.facts["program"]) == (version, name)
-    for output, want in evaluate(MODEL, INPUTS).items():
+    for output, want in right_outputs(MODEL, INPUTS).items():
         np.testing.assert_allclose(report.outputs[output], want, atol=1e-6, strict=True)
 
 

@@ -10,9 +10,9 @@ import pytest
 from opgold import uniform
 from opgold.extend import Context, Job, Missing, Refused
 from opgold.formats.onnx.graphs import onnx_artifact
-from opgold.golden.oracle import evaluate
 from opgold.runtimes.onnx2tf.backend import Onnx2tfBackend
 from support.lite_runs import converted, model_of
+from support.right import right_outputs
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_the_layout_of_each_output_is_told_from_its_shape(through, workers):
     text = "moved = Relu(x) kept = Transpose<perm=[1,0,2,3]>(x)"
     model, inputs = model_of(text, {"x": uniform(shape=(2, 3, 4, 5))}, inputs={"x": "float[N,3,4,5]"})
     outputs = workers.run("litert", through(model, inputs), inputs).outputs
-    for name, want in evaluate(model, inputs).items():
+    for name, want in right_outputs(model, inputs).items():
         np.testing.assert_array_equal(outputs[name], want)
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from opgold import uniform
 from opgold.extend import BadInput
-from opgold.golden.oracle import evaluate
 from opgold.zoo import quantise, quantise_input, trace
 from support.lite_runs import model_of
+from support.right import right_outputs
 
 MODEL, INPUTS = model_of(
     """
@@ -36,7 +36,7 @@ ACTIVATIONS = trace(MODEL, INPUTS)
 def test_the_quantised_model_is_valid_and_close_to_the_float_one(dtype):
     model = quantise(MODEL, dtype, ACTIVATIONS, float_io=True)
     onnx.checker.check_model(model, full_check=True)
-    error = np.abs(evaluate(model, INPUTS)["logits"] - ACTIVATIONS["logits"]).max()
+    error = np.abs(right_outputs(model, INPUTS)["logits"] - ACTIVATIONS["logits"]).max()
     assert 0 < error < 0.02 * np.ptp(ACTIVATIONS["logits"])
 
 
@@ -45,7 +45,7 @@ def test_integer_inputs_and_outputs_are_those_inside_the_float_ones(dtype):
     model = quantise(MODEL, dtype, ACTIVATIONS)
     onnx.checker.check_model(model, full_check=True)
     inside = trace(quantise(MODEL, dtype, ACTIVATIONS, float_io=True), INPUTS)
-    for name, got in evaluate(model, {"x": quantise_input(INPUTS["x"], dtype)}).items():
+    for name, got in right_outputs(model, {"x": quantise_input(INPUTS["x"], dtype)}).items():
         np.testing.assert_array_equal(got, inside[f"{name}/integers"], strict=True)
 
 

@@ -6,9 +6,9 @@ import random
 import numpy as np
 
 from opgold import uniform
-from opgold.golden.oracle import evaluate
 from opgold.zoo import quantise, trace
 from support.lite_runs import model_of
+from support.right import right_outputs
 
 MOVING = ("transpose", "reshape", "flatten", "unsqueeze")
 COMPUTING = ("conv", "depthwise", "max_pool", "average_pool", "arithmetic", "concat", "pad", "mean", "softmax", "dense")
@@ -56,7 +56,7 @@ class _Chain:
         written = ", ".join(f"{name}={value}" for name, value in attributes.items() if value is not None)
         self.last = f"t{len(self.lines)}"
         self.lines.append(f"{self.last} = {operator}{f'<{written}>' if written else ''}({', '.join(inputs)})")
-        self.shape = list(evaluate(*self.model())[self.last].shape)
+        self.shape = list(right_outputs(*self.model())[self.last].shape)
 
     def sizes(self, rank):
         return self.random.sample(range(1, 9), rank)
