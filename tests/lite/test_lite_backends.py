@@ -43,8 +43,8 @@ def test_each_runtime_runs_a_file_of_either_format(workers, tmp_path, runtime, f
     np.testing.assert_allclose(report.outputs["y"], right_outputs(MODEL, INPUTS)["y"], atol=1e-5)
 
 
-def test_placement_tells_what_xnnpack_took_and_left(workers):
-    placement = workers.run("litert:xnnpack", QUANTISED, INPUTS).placement
+def test_placement_tells_what_xnnpack_took_and_left(on_litert):
+    placement = on_litert("litert:xnnpack", QUANTISED, INPUTS).placement
     taken = {"QUANTIZE": 1, "FULLY_CONNECTED": 2, "ADD": 1, "DEQUANTIZE": 1}
     assert placement["accelerator"] == "XNNPACK"
     assert placement["providers"] == {
@@ -57,8 +57,8 @@ def test_placement_tells_what_xnnpack_took_and_left(workers):
     ("runtime", "providers"),
     [("litert", {"XNNPACK", "builtin"}), ("litert:builtin", {"builtin"}), ("litert:reference", {"reference"})],
 )
-def test_the_other_variants_claim_no_accelerator(workers, runtime, providers):
-    placement = workers.run(runtime, QUANTISED, INPUTS).placement
+def test_the_other_variants_claim_no_accelerator(on_litert, runtime, providers):
+    placement = on_litert(runtime, QUANTISED, INPUTS).placement
     assert (placement["accelerator"], set(placement["providers"])) == (None, providers)
 
 

@@ -82,13 +82,13 @@ def quantised(text, zero="u", scale="coarse"):
         (quantised("s = Pad(r, margins, huge)"), BYTES, {"QUANTIZE": 1, "PADV2": 1}),
     ],
 )
-def test_it_emits_these_kernels_and_they_are_right(workers, text, inputs, kernels):
+def test_it_emits_these_kernels_and_they_are_right(on_litert, text, inputs, kernels):
     model, arrays = made(text, inputs)
-    report = workers.run("litert:reference", model, arrays)
-    assert report.details["operators"] == kernels
+    result = on_litert("litert:reference", model, arrays)
+    assert result.details["operators"] == kernels
     for name, want in right_outputs(model, arrays).items():
         allowed = 1e-5 * np.abs(want).max() if want.dtype.kind == "f" else 1
-        np.testing.assert_allclose(report.outputs[name].astype(float), want, rtol=0, atol=allowed)
+        np.testing.assert_allclose(result.outputs[name].astype(float), want, rtol=0, atol=allowed)
 
 
 @pytest.mark.parametrize(
