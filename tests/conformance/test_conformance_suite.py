@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from opgold import OpgoldError, summary
+from opgold import OpgoldError, Session, summary
 from opgold.conformance import cache
 from opgold.engine.core import Engine
 from opgold.extend import Runtime
@@ -21,32 +21,48 @@ def tests():
     return {each.case.name: each for each in load_suite_file(locate(CONFORMANCE)).tests()}
 
 
-@pytest.fixture(scope="module")
-def run(tests):
-    with Engine() as engine:
-        yield lambda case, runtime="onnxruntime": engine.result(tests.get(case, case), Target(Runtime.parse(runtime)))
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        *("test_abs", "test_cast_INT4_to_FLOAT", "test_cast_FLOAT_to_FLOAT8E5M2", "test_celu_bfloat16"),
-        *("test_string_concat_utf8", "test_sequence_insert_at_back", "test_loop16_seq_none", "test_clip"),
-        *("test_training_dropout_zero_ratio", "test_reduce_sum_empty_set"),
+KINDS_OF_VALUE = [
+    *("test_abs", "test_cast_INT4_to_FLOAT", "test_cast_FLOAT_to_FLOAT8E5M2", "test_celu_bfloat16"),
+    *("test_string_concat_utf8", "test_sequence_insert_at_back", "test_loop16_seq_none", "test_clip"),
+    *("test_training_dropout_zero_ratio", "test_reduce_sum_empty_set"),
+]
+CASES = {
+    "onnxruntime": [
+        *KINDS_OF_VALUE,
+        *("test_training_dropout", "test_bernoulli", "test_bernoulli_expanded"),
+        *("test_resize_upsample_scales_cubic", "test_max_int16", "test_max_int32"),
     ],
-)
+    "onnx.reference": ["test_resize_upsample_scales_cubic", "test_abs"],
+}
+
+
+@pytest.fixture(scope="module")
+def run():
+    """One check for each runtime, since every check loads the whole suite afresh."""
+    with Session() as session:
+        results = {
+            (result.case, runtime): result
+            for runtime, names in CASES.items()
+            for result in session.check([f"{CONFORMANCE}::{name}" for name in names], runtime=runtime)
+        }
+    return lambda name, runtime="onnxruntime": results[f"{CONFORMANCE}::{name}", runtime]
+
+
+@pytest.mark.parametrize("name", KINDS_OF_VALUE)
 def test_every_kind_of_value_survives_the_cache(run, name):
     result = run(name)
     assert (result.outcome, result.verdict) == ("ok", "pass"), result.message
 
 
-def test_an_answer_just_past_the_cases_own_tolerance_is_wrong(tests, run):
+def test_an_answer_just_past_the_cases_own_tolerance_is_wrong(tests):
     def off_by(share):
         data = tests["test_abs"].read()
         golden = replace(data.golden, outputs={"y": data.golden.outputs["y"] * (1 + share)})
-        return run(replace(tests["test_abs"], read=lambda: replace(data, golden=golden))).outcome
+        planted = replace(tests["test_abs"], read=lambda: replace(data, golden=golden))
+        return engine.result(planted, Target(Runtime.parse("onnxruntime"))).outcome
 
-    assert (off_by(0.0009), off_by(0.0011)) == ("ok", "wrong")
+    with Engine() as engine:  # a Session cannot be given one of ONNX's cases with another answer
+        assert (off_by(0.0009), off_by(0.0011)) == ("ok", "wrong")
 
 
 def test_a_random_answer_judges_nothing(run):

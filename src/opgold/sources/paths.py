@@ -30,7 +30,7 @@ def find_tests(paths: Sequence[str], options: UserOptions | None = None, *, chec
     """Each case once, however many of the paths lead to it. With `check`, every option must be of use to one."""
     options = options or UserOptions()
     tests: dict[str, _Located] = {}
-    files: dict[str, SuiteFile] = {}
+    files: dict[Path, SuiteFile] = {}
     forget_modules()
     for text in paths:
         checks = _checks(files)
@@ -58,24 +58,22 @@ def find_tests(paths: Sequence[str], options: UserOptions | None = None, *, chec
     return Found(chosen, [*files.values()], _checks(files) if whole_files else 0)
 
 
-def _checks(files: dict[str, SuiteFile]) -> int:
+def _checks(files: dict[Path, SuiteFile]) -> int:
     return sum(len(file.checks) for file in files.values())
 
 
-def _in_python(path: Path, files: dict[str, SuiteFile], name: str | None = None) -> Iterator[_Located]:
+def _in_python(path: Path, files: dict[Path, SuiteFile], name: str | None = None) -> Iterator[_Located]:
     """`name` is what follows :: in a PATH, and None for a file that was met in a folder."""
     try:
-        file = find_suite_file(path) if name is None else load_suite_file(path)
+        file = files.get(path) or (find_suite_file(path) if name is None else load_suite_file(path))
     except SuiteSkipped as skip:
         yield path, _skipped(path, skip)
         return
     if file:
-        files[file.id] = file
+        files[path] = file
         name, _, target = (name or "").partition("[")
-        chosen = file.suite.case(name) if name else None
-        for test in file.tests():
-            if chosen in (None, test.case):
-                yield path, _narrowed(test, target.removesuffix("]")) if target else test
+        for test in [file.test(file.suite.case(name))] if name else file.tests():
+            yield path, _narrowed(test, target.removesuffix("]")) if target else test
 
 
 def _skipped(path: Path, skip: SuiteSkipped) -> Test:
@@ -87,7 +85,7 @@ def _skipped(path: Path, skip: SuiteSkipped) -> Test:
     return Test(shown(path), Case("file", Onnx("")), read, may_skip=True)
 
 
-def _in_argument(text: str, options: UserOptions, files: dict[str, SuiteFile]) -> Iterator[_Located]:
+def _in_argument(text: str, options: UserOptions, files: dict[Path, SuiteFile]) -> Iterator[_Located]:
     file, _, name = (text, "", "") if os.path.exists(text) else text.partition("::")
     path = locate(file)
     if not file or not os.path.lexists(path):
@@ -113,7 +111,7 @@ def _narrowed(test: Test, target: str) -> Test:
     return test if own == [target] else replace(test, case=replace(test.case, runtimes=[target]))
 
 
-def _in_folder(folder: Path, options: UserOptions, files: dict[str, SuiteFile], seen: set[Path]) -> Iterator[_Located]:
+def _in_folder(folder: Path, options: UserOptions, files: dict[Path, SuiteFile], seen: set[Path]) -> Iterator[_Located]:
     if (real := folder.resolve()) in seen:  # a link back to a parent
         return
     seen.add(real)

@@ -31,12 +31,12 @@ class SuiteFile:
     marked: tuple[claims.Check, ...]  # those of them that are irregular checks
 
     def tests(self) -> list[Test]:
-        return [self._test(case) for case in self.suite.cases]
+        return [self.test(case) for case in self.suite.cases]
 
     def stored_cases(self) -> set[str]:
         return {test.case.name for test in self.tests() if test.has_stored_golden}
 
-    def _test(self, case: Case) -> Test:
+    def test(self, case: Case) -> Test:
         built_in, name = self.id == CONFORMANCE, f"{self.id}::{case.name}"
         return case_test(
             case,
