@@ -21,6 +21,7 @@ from opgold.errors import BadInput
 from opgold.formats.generated_inputs import Sizes
 from opgold.formats.limits import Limits
 from opgold.sources.objects import Checkable, find_in_objects
+from opgold.sources.runtime_options import check_taken
 from opgold.sources.user_models import UserOptions
 from opgold.suite.case import Tolerance
 
@@ -120,10 +121,11 @@ class Session:
         shapes: Mapping[str, Sequence[int]] | None = None,
         ignore_outputs: Names = None,
         freeze_random: bool = False,
+        options: Mapping[str, Any] | None = None,
     ) -> Results:
         """Run a model, a case or a suite, and compare its outputs with the right ones. See docs/python.md."""
         selection = Selection(_names("device", device), _names("runtime", runtime))
-        options = UserOptions(
+        given = UserOptions(
             tolerance=Tolerance() if tolerance is None else tolerance,
             sizes=_sizes({} if dims is None else dims, {} if shapes is None else shapes),
             ignored=_names("ignore_outputs", ignore_outputs),
@@ -131,9 +133,11 @@ class Session:
             limits=Limits.configured(),
             arrays={} if inputs is None else inputs,
             expected={} if expected is None else expected,
+            runtime_options={} if options is None else options,
         )
         self.engine.expectations = self._expectations = ExpectationsFile(self._expectations.path)  # as it is now
-        agenda = Agenda(find_in_objects(path_or_case, options), selection)
+        agenda = Agenda(find_in_objects(path_or_case, given), selection)
+        check_taken(given.runtime_options, agenda.runtimes)
         try:
             results = list(self.results(agenda))
         except KeyboardInterrupt:

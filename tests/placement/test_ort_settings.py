@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from opgold.extend import Missing
+from opgold.extend import BadInput, Missing
 from opgold.runtimes.onnxruntime.providers import BuiltIn
 from opgold.runtimes.onnxruntime.settings import VERBOSE, WARNING, may_compute_in_float16, session_settings
 
@@ -108,7 +108,7 @@ def test_python_names_core_mls_old_flags_in_text_and_cannot_before_1_19():
     ],
 )
 def test_a_malformed_option_is_explained(variant, options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(BadInput, match=message):
         session_settings(variant, options, "1.32.0")
 
 

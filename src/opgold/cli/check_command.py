@@ -22,6 +22,7 @@ from opgold.engine.agenda import Agenda
 from opgold.engine.expectations import ExpectationsFile
 from opgold.engine.selection import Selection
 from opgold.sources.paths import find_tests
+from opgold.sources.runtime_options import check_taken
 from opgold.sources.user_models import UserOptions
 
 
@@ -49,6 +50,7 @@ def command(
     file = ExpectationsFile(expectations, update=update_expectations)
     with Output(results) as output, Session(timeout=timeout, expectations=file, notify=output.notify) as session:
         agenda = Agenda(find_tests(paths, options), selection)
+        check_taken(options.runtime_options, agenda.runtimes)
         coming = session.results(agenda)
         output.begin("Checking", len(agenda.pairs))
         for test, _ in agenda.pairs:

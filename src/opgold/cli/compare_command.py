@@ -26,6 +26,7 @@ from opgold.engine.selection import Selection
 from opgold.engine.timing import describe as describe_timing
 from opgold.errors import BadInput
 from opgold.sources.paths import find_tests
+from opgold.sources.runtime_options import check_taken
 from opgold.sources.tests import Checking
 from opgold.sources.user_models import UserOptions
 from opgold.suite.outcomes import Outcome, Verdict
@@ -86,6 +87,7 @@ def command(
     ]
     if not runs:
         raise BadInput("No case here runs on those runtimes. Suites name their runtimes; choose one of those.")
+    check_taken(options.runtime_options, [target.runtime for sides in runs for _, target in sides])
     changes: Counter[str] = Counter()
     unchecked: list[str] = []
     lacking = False

@@ -12,6 +12,7 @@ from opgold.cli.options import stacked
 from opgold.errors import BadInput
 from opgold.formats.generated_inputs import Sizes
 from opgold.formats.limits import Limits
+from opgold.sources import runtime_options
 from opgold.sources.user_models import UserOptions
 from opgold.suite.case import Tolerance
 
@@ -31,6 +32,7 @@ _OPTIONS = stacked(
     _repeated("--dim", "dims", "NAME=SIZE", "The size of a symbolic dimension."),
     _repeated("--shape", "shapes", "NAME=1x3x8", "The shape of a generated input."),
     _repeated("--ignore-output", "ignored", "NAME", "Leave this output unchecked."),
+    _repeated("--option", "option_texts", "KEY=VALUE", "An option of the runtime or converter."),
     click.option("--freeze-random", is_flag=True, help="Replace random operators with fixed noise."),
     click.option("--rtol", type=float, help="Allow this error, relative to each golden value."),
     click.option("--atol", type=float, help="Allow this absolute error."),
@@ -47,6 +49,7 @@ def _user_options(
     dims: tuple[str, ...],
     shapes: tuple[str, ...],
     ignored: tuple[str, ...],
+    option_texts: tuple[str, ...],
     freeze_random: bool,
     rtol: float | None,
     atol: float | None,
@@ -67,6 +70,7 @@ def _user_options(
         ignored,
         freeze_random,
         Limits.configured(max_tensor_mb=max_tensor_mb, max_nesting=max_nesting, max_memory_mb=max_memory_mb),
+        runtime_options=runtime_options.parse(option_texts),
     )
 
 

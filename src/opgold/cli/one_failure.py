@@ -13,6 +13,7 @@ from opgold.cli.output import Output
 from opgold.engine.core import Engine
 from opgold.errors import BadInput
 from opgold.sources.paths import find_tests
+from opgold.sources.runtime_options import check_taken
 from opgold.sources.tests import Test
 from opgold.sources.user_models import UserOptions
 from opgold.suite.placement import Placement
@@ -51,6 +52,7 @@ def one_case(
     if len(runtimes) != 1:
         choices = ", ".join(each.label for each in runtimes or test.runtimes([]))
         raise BadInput(f"{test.id} runs on {choices}. Choose one with --runtime.")
+    check_taken(options.runtime_options, runtimes)
     if takes:
         test = replace(test, case=replace(test.case, placement=[Placement(takes=takes)]))
     return test, Target(runtimes[0], device)

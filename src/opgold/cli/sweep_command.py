@@ -22,6 +22,7 @@ from opgold.engine.expectations import ExpectationsFile
 from opgold.engine.selection import Selection
 from opgold.errors import BadInput
 from opgold.sources.paths import find_tests
+from opgold.sources.runtime_options import check_taken
 from opgold.sources.user_models import UserOptions
 from opgold.suite.outcomes import Verdict
 from opgold.suite.target import Runtime, Target
@@ -53,6 +54,7 @@ def command(
     """Run every case on every release in a range, and show in which of them it fails."""
     selection = Selection(devices)
     found, file = find_tests(paths, options), ExpectationsFile(expectations)
+    check_taken(options.runtime_options, map(Runtime.parse, runtimes))
     with (
         Output(results, doing="Listing releases") as output,
         Session(timeout=timeout, expectations=file, notify=output.notify) as session,

@@ -9,6 +9,7 @@ from opgold.engine.selection import Selection
 from opgold.errors import BadInput
 from opgold.sources.paths import Found
 from opgold.suite.outcomes import Outcome, Verdict
+from opgold.suite.target import Runtime
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Agenda:
             )
         if any(target.device != "host" for _, target in self.pairs):  # so that one device's jobs lie together
             self.pairs.sort(key=lambda pair: (pair[1].device, str(pair[1].runtime)))
+
+    @property
+    def runtimes(self) -> list[Runtime]:
+        return [target.runtime for _, target in self.pairs]
 
     def close(self, results: Sequence[Result], expectations: ExpectationsFile) -> Closing:
         """`results` has one for each pair. This also saves the expectations, if they are being updated."""

@@ -112,7 +112,8 @@ class Run:
         if isinstance(error, Failed):
             report = error.report
             seen = Observation(Outcome(report.status), report.stage.replace("start", "load"), str(error), report.signal)
-            return replace(self, seen=seen, predates=report.predates, log=report.startup_log + report.log)
+            log = report.startup_log + report.log
+            return replace(self, seen=seen, predates=report.predates, bad_input=report.bad_input, log=log)
         if isinstance(error, Unconvertible):
             return replace(self, seen=Observation(Outcome.REFUSED, "convert", str(error)))
         if isinstance(error, Unavailable):

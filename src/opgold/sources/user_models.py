@@ -20,7 +20,7 @@ from opgold.formats.onnx.text import Onnx
 from opgold.formats.ports import Port
 from opgold.formats.tensor_files import SUFFIXES
 from opgold.golden.reference import Golden
-from opgold.sources import user_data
+from opgold.sources import runtime_options, user_data
 from opgold.sources.layout import Layout
 from opgold.sources.tests import Test, TestData
 from opgold.suite.case import Case, Model, Tolerance
@@ -42,11 +42,14 @@ class UserOptions:
     limits: Limits = field(default_factory=Limits)
     arrays: Mapping[str, Any] = field(default_factory=dict)  # inputs from Python
     expected: Mapping[str, Any] = field(default_factory=dict)  # the right outputs, from Python
+    runtime_options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, given in (("inputs", self.arrays), ("expected", self.expected)):
             if not isinstance(given, Mapping):
                 raise BadInput(f'{name}= takes arrays by name, as in {{"x": array}}, not a {type(given).__name__}.')
+        if not isinstance(self.runtime_options, Mapping):
+            raise BadInput(f'options= takes values by name, as in {{"opset": 11}}, not {self.runtime_options!r}.')
         if not isinstance(self.tolerance, Tolerance):
             raise BadInput(f"tolerance= takes a Tolerance, such as Tolerance(rtol=1e-3), not {self.tolerance!r}.")
 
@@ -59,6 +62,7 @@ class UserOptions:
             *(f"--dim={name}={size}" for name, size in self.sizes.dims.items()),
             *(f"--shape={name}={'x'.join(map(str, shape))}" for name, shape in self.sizes.shapes.items()),
             *(f"--ignore-output={name}" for name in self.ignored),
+            *runtime_options.as_flags(self.runtime_options),
             *(["--freeze-random"] if self.freeze_random else []),
             *(f"--{name.replace('_', '-')}={value}" for name, value in numbers.items()),
         )
@@ -135,7 +139,7 @@ def model_test(
         rerun = () if options.arrays or options.expected else ("opgold", "check", name, *options.flags)
     else:
         name, model_format, case_model, rerun = "model", None, source, ()
-    case = Case("model", case_model, tolerance=options.tolerance)
+    case = Case("model", case_model, tolerance=options.tolerance, options=options.runtime_options)
     data_sets: list[Path] = []
     unused: list[Path] = []
     if isinstance(source, Path):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from opgold.errors import BadInput
 from opgold.worker.job import Artifact, Job, Report, Tensors
 
 
@@ -28,7 +29,7 @@ def refusals() -> Iterator[None]:
     """Wrap calls into the runtime, and nothing else, so that only its own exceptions count against it."""
     try:
         yield
-    except (Refused, Missing, ImportError, MemoryError):
+    except (Refused, Missing, BadInput, ImportError, MemoryError):
         raise
     except Exception as error:
         raise Refused(f"{type(error).__name__}: {error}") from error

@@ -56,6 +56,7 @@ class Report:
     converted: Artifact | None = None  # a converter's answer, in place of outputs
     precision: str | None = None  # "float16" when the job asked for less precision than the model declares
     predates: bool = False  # refused only because the release is older than the model's opset
+    bad_input: bool = False  # the error is the user's, such as an option's value
     # {"accelerator": NAME or None, "reasons": [TEXT],
     #  "providers": {NAME: {"nodes": N, "partitions": N or None, "operators": {TYPE: N}}}}
     placement: dict[str, Any] | None = None

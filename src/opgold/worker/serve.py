@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from opgold.errors import BadInput
 from opgold.worker import measure, wire
 from opgold.worker.backend import Backend, Context, Missing, Refused, Session
 from opgold.worker.job import Job, Order, Report
@@ -58,6 +59,8 @@ class Server:
             return Report("unavailable", self.stage, str(error))
         if isinstance(error, Refused):
             return Report("refused", self.stage, str(error).strip(), predates=error.predates)
+        if isinstance(error, BadInput):
+            return Report("error", self.stage, str(error), bad_input=True)
         traceback.print_exc()
         return Report("error", self.stage, f"{type(error).__name__}: {error}")
 

@@ -134,7 +134,7 @@ class RunnerExecutor(Executor):
         except Missing as missing:
             return Report("unavailable", "load", str(missing))
         except (BadInput, ValueError, TypeError) as error:
-            return Report("error", "load", str(error))
+            return Report("error", "load", str(error), bad_input=isinstance(error, BadInput))
 
 
 def _failure_to_start(report: Report) -> Report:

@@ -34,7 +34,7 @@ class Step:
 
 
 def job_step(tag: str, job: Job, version: str, plugins: Collection[str]) -> Step:
-    """A `run` or a `keep`. Raises `Missing` for what cannot be done here, and `ValueError` for a malformed option."""
+    """A `run` or a `keep`. Raises `Missing` for what cannot be done here, and `BadInput` for a malformed option."""
     settings = session_settings(job.variant, job.options, version, job.threads)
     body = [record("threads", job.threads)]
     body += [record("config", *map(c_string, entry)) for entry in settings.config_for_c(version).items()]

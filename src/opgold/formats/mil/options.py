@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from opgold.errors import BadInput
+
 # Each deployment target that has ML Programs, and the first macOS that runs it.
 FIRST_MACOS = {"iOS15": 12, "iOS16": 13, "iOS17": 14, "iOS18": 15, "iOS26": 26}
 _CHOICES = {
@@ -25,9 +27,9 @@ class Options:
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
-                raise ValueError(f"Unknown {name} {getattr(self, name)!r}. Choices: {', '.join(choices)}.")
+                raise BadInput(f"Unknown {name} {getattr(self, name)!r}. Choices: {', '.join(choices)}.")
         if not (self.pass_pipeline is None or isinstance(self.pass_pipeline, (list, tuple))):
-            raise ValueError('pass_pipeline takes a list of names, such as ["common::const_elimination"].')
+            raise BadInput('pass_pipeline takes a list of names, such as ["common::const_elimination"].')
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Options:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from opgold.errors import BadInput
 from opgold.worker.backend import Missing
 
 CPU = "CPUExecutionProvider"
@@ -82,7 +83,7 @@ class Settings:
 
 
 def session_settings(variant: str, options: Mapping[str, Any], version: str, threads: int = 0) -> Settings:
-    """Raises `Missing` for what this release would silently ignore, and `ValueError` for a malformed option."""
+    """Raises `Missing` for what this release would silently ignore, and `BadInput` for a malformed option."""
     release = release_of(version)
     provider = _provider(variant, options, release, threads)
     config = _texts(options, "session_config")
@@ -132,7 +133,7 @@ def _provider(variant: str, options: Mapping[str, Any], release: Release, thread
     given = _texts(options, "provider_options")
     if variant == "nnapi":
         if given:
-            raise ValueError("NNAPI takes no provider_options. Use nnapi_flags.")
+            raise BadInput("NNAPI takes no provider_options. Use nnapi_flags.")
         return Provider(name, "Nnapi", flags=_nnapi_flags(options))
     if variant == "coreml":
         for key in given.keys() & _COREML_CHOICES.keys():
@@ -171,13 +172,13 @@ def need_release(release: Release, since: Release, what: str) -> None:
 
 def _check_choice(option: str, value: str, choices: Iterable[str]) -> None:
     if value not in choices:
-        raise ValueError(f"{option} cannot be {value!r}. Choices: {', '.join(choices)}.")
+        raise BadInput(f"{option} cannot be {value!r}. Choices: {', '.join(choices)}.")
 
 
 def _texts(options: Mapping[str, Any], option: str) -> dict[str, str]:
     given = options.get(option, {})
     if not isinstance(given, Mapping):
-        raise ValueError(f"The option {option} takes a dict, not {given!r}.")
+        raise BadInput(f"The option {option} takes a dict, not {given!r}.")
     # The runtime compares with "1", so it would take "True" for off.
     return {str(key): str(int(value) if isinstance(value, bool) else value) for key, value in given.items()}
 
@@ -186,5 +187,5 @@ def _names(options: Mapping[str, Any], option: str) -> tuple[str, ...]:
     given = options.get(option, ())
     names = [given] if isinstance(given, str) else given
     if not isinstance(names, (list, tuple, set, frozenset)) or not all(isinstance(name, str) for name in names):
-        raise ValueError(f"The option {option} takes a list of names, not {given!r}.")
+        raise BadInput(f"The option {option} takes a list of names, not {given!r}.")
     return tuple(sorted(set(names)))

@@ -1,0 +1,53 @@
+"""`--option KEY=VALUE`: what a suite's case says with `options=`, for a user's own model."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from opgold.errors import BadInput, unknown_name
+from opgold.suite.target import Runtime
+
+_CONSTANTS = {"true": True, "false": False, "none": None}
+
+
+def parse(texts: Iterable[str]) -> dict[str, Any]:
+    """`KEY.NAME=VALUE` sets one entry of an option that is a table, such as `session_config`."""
+    options: dict[str, Any] = {}
+    for text in texts:
+        if not (parts := re.fullmatch(r"\s*(\w+)(?:\.([^=]+?))?\s*=\s*(.+?)\s*", text, re.DOTALL)):
+            raise BadInput(f"Cannot read --option {text!r}. Write KEY=VALUE, as in --option opset=11.")
+        key, entry, value = parts.groups()
+        table, name = (options.setdefault(key, {}), entry) if entry else (options, key)
+        if not isinstance(table, dict) or name in table:
+            raise BadInput(f'--option {key} is given twice. Give it once; a list is written ["a", "b"].')
+        table[name] = _value(key, value)
+    return options
+
+
+def _value(key: str, text: str) -> Any:
+    try:
+        return _CONSTANTS[text.lower()] if text.lower() in _CONSTANTS else json.loads(text)
+    except ValueError:
+        if text[0] in "[{":
+            raise BadInput(
+                f"Cannot read the value of --option {key}. Write a list or a table as JSON, quoted for the shell: "
+                f'--option \'{key}=["a", "b"]\'.'
+            ) from None
+        return text
+
+
+def as_flags(options: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in options.items():
+        plain = isinstance(value, str) and value.isidentifier() and _value(key, value) == value
+        yield f"--option={key}={value if plain else json.dumps(value, default=list)}"
+
+
+def check_taken(options: Mapping[str, Any], runtimes: Iterable[Runtime]) -> None:
+    """Refuse an option that would reach none of these runtimes, nor one that runs what they convert."""
+    chosen = {runtime.name: runtime.spec for runtime in runtimes}
+    specs = [*chosen.values(), *(Runtime.parse(spec.runs_on).spec for spec in chosen.values() if spec.runs_on)]
+    taken = {key for spec in specs for key in spec.options}
+    for key in options:
+        if key not in taken:
+            raise unknown_name(f"option of {' or '.join(chosen)}", key, taken)
