@@ -5,6 +5,7 @@ import pytest
 from support.needs import CURABLE
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+collect_ignore = ["support"]  # it holds suites that are not meant to run
 
 
 @pytest.hookimpl(wrapper=True)

@@ -117,10 +117,17 @@ def test_another_python_gets_the_worker_side_and_nothing_that_lies_beside_it(opg
     assert seen == [("ok", True), ("ok", False)]
 
 
-def test_broken_entry_points_leave_an_unrelated_run_alone(opgold):
-    run = opgold("check", "relu.onnx")
+def test_broken_entry_points_leave_an_unrelated_run_alone(opgold, tmp_path):
+    (tmp_path / "alone").mkdir()
+    shutil.copy(tmp_path / "relu.onnx", tmp_path / "alone")
+    run = opgold("check", "alone/relu.onnx")
     assert (run.status, run.record["outcome"]) == (0, "ok")
     assert "broken" not in run.output
+
+
+def test_a_broken_format_is_mentioned_where_it_may_own_a_file(opgold):
+    run = opgold("check", "relu.onnx")
+    assert (run.status, run.output.count("The format 'absent' of broken is broken")) == (0, 1)
 
 
 @pytest.mark.parametrize(

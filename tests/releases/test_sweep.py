@@ -34,8 +34,8 @@ def test_a_sweep_corrects_a_known_range_and_goes_on_past_a_missing_release(tmp_p
     shutil.copytree(ROOT / "golden/ort", tmp_path / "golden/ort")
     run = run_opgold("sweep", path, "--runtime=onnxruntime", "--releases=1.17.3,1.17.9,1.22.1,1.31.1,1.32.0")
     assert "wrong 1.17.3, not run 1.17.9, wrong 1.22.1 to 1.31.1, ok 1.32.0" in run.output
-    assert '- Known("onnxruntime>=1.20", outcome="wrong")' in run.output
-    assert '+ Known("onnxruntime>=1.17.3,<1.32.0", outcome="wrong")' in run.output
+    assert '- Known("onnxruntime>=1.20", outcome="wrong", mismatch="values")' in run.output
+    assert '+ Known("onnxruntime>=1.17.3,<1.32.0", outcome="wrong", mismatch="values")' in run.output
     assert "only of 1.17.3, 1.17.9, 1.22.1, 1.31.1, 1.32.0" in run.output
     assert run.output.count("onnxruntime 1.17.9 does not exist") == 1
     assert "Nearest releases: 1.17.1, 1.17.3, 1.18.0" in run.output

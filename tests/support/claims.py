@@ -1,4 +1,4 @@
-"""Suites whose claims differ. They are never run, and are kept from the tests so that pytest does not collect them."""
+"""Suites whose claims differ. They are never run."""
 
 from opgold import Absolute, Case, Claim, Known, Onnx, Requires, Suite
 
