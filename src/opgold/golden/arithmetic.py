@@ -8,6 +8,7 @@ from onnx import numpy_helper
 
 from opgold.formats import find_format
 from opgold.formats.onnx.graphs import all_nodes, all_tensors, attribute, names_read, peek
+from opgold.golden.qoperator import as_qdq
 from opgold.worker.job import Artifact
 
 # These pass on some of their input's values unchanged.
@@ -37,7 +38,7 @@ class Outline:
 def outline(model: Artifact) -> Outline:
     model_format = find_format(model.format)
     if model_format.oracle_reads:
-        proto = peek(model)
+        proto = as_qdq(peek(model))
         operators = {node.op_type for body in (proto.graph, *proto.functions) for node in all_nodes(body)}
         return Outline(_steps(proto.graph), _halves(proto), not operators.isdisjoint({*SHAPED_BY_DATA, "Loop", "If"}))
     return Outline({**model_format.steps(model)})

@@ -19,6 +19,7 @@ from onnx.numpy_helper import to_array
 from opgold.formats.onnx.graphs import all_nodes, names_read, opsets
 from opgold.golden.evaluators import Exact, narrow
 from opgold.golden.old_opsets import modernise
+from opgold.golden.qoperator import as_qdq
 from opgold.golden.unknown import Undetermined, Unknown, spread, without_evaluating
 from opgold.worker.job import Tensors
 
@@ -37,6 +38,7 @@ class Walk:
         if model.functions:
             with suppress(Exception):  # then each call is an operator that the oracle lacks
                 self.model = _inlined(model)
+        self.model = as_qdq(self.model)
         self._opsets = opsets(self.model)
         self._seconds, self._deadline = seconds, time.monotonic() + seconds
 
