@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import onnx
 
-from opgold.formats.onnx.graphs import read_onnx
+from opgold.formats.onnx.graphs import all_nodes, read_onnx
 from opgold.golden.allowance import Spread
 from opgold.golden.compare import tensors_in
 from opgold.golden.evaluators import narrow
 from opgold.golden.oracle import OracleFailed, trace
 from opgold.golden.stochastic.carrying import is_numeric
+from opgold.golden.stochastic.edges import EDGES, EdgeWalk
 from opgold.golden.stochastic.overflow import as_fed
 from opgold.golden.stochastic.sampled import Sampled, real
 from opgold.golden.stochastic.walk import NoisyWalk
@@ -37,11 +38,22 @@ def _exact(model: onnx.ModelProto, inputs: Tensors, seconds: float) -> dict[str,
 def _spread(model: onnx.ModelProto, inputs: Tensors, seconds: float, *, noisy: bool, **arithmetic: Any) -> Any:
     """For each output, the fields of a `Spread` for each of its tensors. Or why it is unknown, if a limit is why."""
     target = Arithmetic(**arithmetic)
-    walk = NoisyWalk(model, target, seconds, noisy=noisy)
+    return _spreads(NoisyWalk(model, target, seconds, noisy=noisy), inputs, target)
+
+
+def _edges(model: onnx.ModelProto, inputs: Tensors, seconds: float, **arithmetic: Any) -> Any:
+    """The same, but `spoilt` also has the elements that rounding can make NaN or infinite."""
+    target = Arithmetic(**arithmetic)
+    walk = EdgeWalk(model, target, seconds)
+    has_edge = any(node.op_type in EDGES for node in all_nodes(walk.model.graph))
+    return _spreads(walk, inputs, target) if has_edge else {}
+
+
+def _spreads(walk: NoisyWalk, inputs: Tensors, target: Arithmetic) -> dict[str, Any]:
     found: dict[str, Any] = {}
     with np.errstate(all="ignore"):
         fed = {name: as_fed(name, value, target) for name, value in inputs.items()}
-        for output, value in zip(model.graph.output, walk.results(walk.model.graph, fed), strict=True):
+        for output, value in zip(walk.model.graph.output, walk.results(walk.model.graph, fed), strict=True):
             if isinstance(value, Sampled):
                 found[output.name] = [each and vars(each) for each in map(_spread_of, _tensors_of(value))]
             elif value.cause.startswith(Walk.OVER_LIMIT):
@@ -80,4 +92,4 @@ def _spread_of(value: Sampled) -> Spread | None:
     return found
 
 
-_QUESTIONS: dict[str, Any] = {"exact": _exact, "spread": _spread, "trace": _trace}
+_QUESTIONS: dict[str, Any] = {"exact": _exact, "spread": _spread, "edges": _edges, "trace": _trace}

@@ -12,7 +12,7 @@ from opgold.formats import find_format
 from opgold.golden.allowance import Allowance, Spread
 from opgold.golden.arithmetic import Outline, outline
 from opgold.golden.asking import Ask, OracleGaveUp, exact_outputs
-from opgold.golden.compare import form_fault, largest_error, tensors_in
+from opgold.golden.compare import form_fault, largest_error, special_fault, tensors_in
 from opgold.golden.rule import Check, Finding
 from opgold.golden.tolerance import Arithmetic, is_explicit
 from opgold.golden.unknown import Unknown
@@ -70,6 +70,8 @@ class Reference:
                 if found.mismatch and self._golden.given and self._oracle_agrees(name, outputs, arithmetic, halved):
                     text = f"{found.mismatch.text}. {_DATA_AT_FAULT}"
                     found = Finding(replace(found.mismatch, text=text, cause=Cause.DATA, node=None))
+                elif found.mismatch and found.mismatch.cause == Cause.RUNTIME:
+                    found = self._at_an_edge(found.mismatch, outputs[name], wanted[name], arithmetic) or found
                 mismatches += [found.mismatch] if found.mismatch else []
                 unchecked += [found.unchecked] if found.unchecked else []
                 notes += [found.note] if found.note else []
@@ -100,14 +102,33 @@ class Reference:
 
     def _oracle_agrees(self, name: str, outputs: Tensors, arithmetic: Arithmetic, halved: Collection[str]) -> bool:
         spread, got = self._spread(name, 0, arithmetic, noisy=False), outputs[name]
-        if not isinstance(spread, Spread):
+        if isinstance(spread, str) or not find_format(self._model.format).oracle_reads:
             return False
-        if isinstance(got, np.ndarray) and got.dtype == spread.exact.dtype:  # which spares a run
+        if spread and isinstance(got, np.ndarray) and got.dtype == spread.exact.dtype:  # which spares a run
             exact = spread.exact
         elif isinstance(exact := self._once("exact", lambda: exact_outputs(self._ask, self._model))[name], Unknown):
             return False
         found = self._examine(name, got, _halve({name: exact}, halved)[name], arithmetic)
         return not found.mismatch and not found.unchecked
+
+    def _at_an_edge(self, mismatch: Mismatch, actual: Any, golden: Any, arithmetic: Arithmetic) -> Finding | None:
+        """As in Acos of a cosine that rounds to just over one. It stays wrong, but no runtime could promise better."""
+        if mismatch.kind not in (Kind.NAN, Kind.INFINITY) or not isinstance(golden, np.ndarray):
+            return None
+        if not isinstance(self._spread(mismatch.output, 0, arithmetic, noisy=False), Spread):
+            return None
+        reply = self._once((arithmetic, "edges"), lambda: self._asked("edges", arithmetic))
+        found, special = isinstance(reply, dict) and reply.get(mismatch.output), special_fault(actual, golden)
+        if not (isinstance(found, list) and special):
+            return None
+        spread, bad = Spread(**found[0]), special[1]
+        if spread.spoilt is None or spread.spoilt.shape != bad.shape or not spread.spoilt[bad].all():
+            return None
+        rest = self._examine(mismatch.output, np.where(bad, golden, actual), golden, arithmetic).mismatch
+        if rest and rest.cause == Cause.RUNTIME:
+            return None
+        text = f"{mismatch.text}. The model's precision is the cause, not the runtime: {spread.overflow}"
+        return Finding(replace(mismatch, text=text, cause=Cause.ROUNDING, node=spread.node))
 
     def _overflow_warnings(self, wanted: Tensors, arithmetic: Arithmetic) -> list[str]:
         names = [name for name in wanted if name not in self._passed_over]
@@ -122,7 +143,7 @@ class Reference:
             arithmetic = Arithmetic()  # so that targets share the answer
         with self._lock:
             noisy = noisy or (self._tolerance.steps is None and (arithmetic, True) in self._answers)
-            reply = self._once((arithmetic, noisy), lambda: self._asked(arithmetic, noisy=noisy))
+            reply = self._once((arithmetic, noisy), lambda: self._asked("spread", arithmetic, noisy=noisy))
         found = reply if isinstance(reply, str) else reply.get(name)
         if not isinstance(found, list):
             return found if isinstance(found, str) else None
@@ -135,9 +156,9 @@ class Reference:
             return spread if same_goldens({name: theirs}, {name: spread.exact}, Tolerance()) else None
         return spread
 
-    def _asked(self, arithmetic: Arithmetic, *, noisy: bool) -> Any:
+    def _asked(self, question: str, arithmetic: Arithmetic, **more: bool) -> Any:
         try:
-            return self._ask("spread", noisy=noisy, **asdict(arithmetic))
+            return self._ask(question, **more, **asdict(arithmetic))
         except OracleGaveUp as error:
             return str(error)
 

@@ -31,6 +31,7 @@ _RELEASES_SIDE_BY_SIDE = 3  # more than these are a sweep, which the strips show
 _RANK = {verdict: rank for rank, verdict in enumerate(SIGNS)}
 _CAUSES = {
     Cause.OVERFLOW: "because the model overflows its own precision",
+    Cause.ROUNDING: "because the model's own rounding reaches the edge of a function's domain",
     Cause.DATA: "but the runtime and the oracle agree, so doubt the outputs that were given",
 }
 _UNOBSERVED = "This expectation was read in a source or a report, and has not been observed."

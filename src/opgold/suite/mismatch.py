@@ -20,6 +20,7 @@ class Kind(StrEnum):
 class Cause(StrEnum):
     RUNTIME = "runtime"
     OVERFLOW = "overflow"  # the model's own precision cannot hold one of its values
+    ROUNDING = "rounding"  # it can take a value to the edge of a function's domain, as in Log(1 - Sigmoid(25))
     DATA = "data"  # the runtime and the oracle agree with each other, against the outputs that were given
 
 
@@ -29,7 +30,7 @@ class Mismatch:
     kind: Kind
     text: str = ""  # for people, without the output's name
     cause: Cause = Cause.RUNTIME
-    node: str | None = None  # the first that overflows
+    node: str | None = None  # the first that overflows, or that meets such an edge
 
     def __str__(self) -> str:
         return f"{self.output}: {self.text}"
