@@ -37,6 +37,13 @@ def test_each_fault_costs_one_case_and_is_pinned_on_its_stage(tmp_path):
     assert max(len(json.dumps(record)) for record in run.records) < 10_000
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the stand-in for Metal reads /proc")
+def test_a_worker_is_spawned_and_so_can_reach_metal(tmp_path):
+    write_suite(tmp_path, FAULTY + 'suite = Suite(cases=[faulty("metal_in_load")])')
+    run = run_opgold("check", "suites", cwd=tmp_path, env=shadow_runtime(tmp_path))
+    assert run.record["outcome"] == "ok", run.output
+
+
 def test_a_case_that_is_started_early_keeps_its_own_result_when_a_check_comes_between(tmp_path):
     write_suite(tmp_path, FAULTY + 'suite = Suite(cases=[faulty("abort_in_run"), faulty("last")])', name="b")
     check = 'def test_between(opgold_target):\n    opgold_target.run(faulty("inner"))'

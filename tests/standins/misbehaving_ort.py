@@ -27,7 +27,15 @@ def flood(megabytes=10**9):
         os.write(1, b"x" * (1 << 20))
 
 
+def compile_shaders():
+    """On macOS, a child that was forked and has not called exec cannot reach Metal's compiler, and aborts."""
+    flags = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[6])
+    if flags & 0x40:  # PF_FORKNOEXEC
+        os.abort()
+
+
 FAULTS = {
+    "metal": compile_shaders,
     "segfault": lambda: ctypes.string_at(0),
     "abort": os.abort,
     "exit": lambda: os._exit(0),

@@ -64,10 +64,12 @@ class WorkerProcess:
         self._channel, their_channel = socket.socketpair()
         self._lifeline, their_lifeline = socket.socketpair()
         descriptors = (their_channel.fileno(), their_lifeline.fileno())
-        program = Path(worker.__file__).with_name("__main__.py")
+        folder = Path(worker.__file__).parent
+        guard = [*python, "-S", str(folder / "guard.py"), *map(str, descriptors), self._scratch]
+        guarded = [*python, "-u", str(folder / "__main__.py"), wanted, str(their_channel.fileno()), self._scratch]
         with their_channel, their_lifeline, explained("start", Path(python[0])):
             self._process = subprocess.Popen(
-                [*python, "-u", str(program), wanted, *map(str, descriptors), self._scratch],
+                [*guard, *guarded],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
