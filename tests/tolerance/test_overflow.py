@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from opgold.golden.reference import Arithmetic
+from opgold import Tolerance
+from opgold.golden.reference import Arithmetic, Golden, Reference
 from opgold.suite.mismatch import Cause, Kind
-from support.rule import Judged
+from support.rule import Judged, without_oracle
 from support.runs import run_opgold
 from support.text_models import save
 
@@ -69,9 +70,27 @@ def test_outputs_that_were_stored_from_an_overflow_do_not_excuse_it():
     assert judged.examine(**right.golden).mismatches[0].cause == Cause.DATA
 
 
-def test_an_infinity_that_is_the_right_answer_gets_a_note():
-    found = Judged("y = Mul(x, x)", {"x": f16([300, 2])}).examine()
+@pytest.mark.parametrize("stored", [None, {"y": f16([np.inf, 4])}])
+def test_an_output_that_overflows_is_wrong_though_its_golden_does_too(stored):
+    judged = Judged("y = Mul(x, x)", {"x": f16([300, 2])}, stored=stored)
+    (mismatch,) = judged.examine(**judged.on_onnxruntime()).mismatches
+    assert (mismatch.kind, mismatch.cause, mismatch.node) == (Kind.INFINITY, Cause.OVERFLOW, "y")
+
+
+def test_an_infinity_that_is_no_overflow_is_right():
+    assert Judged("y = Reciprocal(x)", {"x": f16([0, 2])}).examine().mismatches == ()
+
+
+def test_an_infinity_that_a_suite_expects_gets_a_note():
+    judged = Judged("y = Mul(x, x)", {"x": f16([300, 2])})
+    reference = Reference(judged.model, judged.inputs, Golden(judged.golden, "suite"), Tolerance(), (), judged.ask)
+    found = reference.examine(judged.golden, Arithmetic())
     assert (found.mismatches, "infinities that come from an overflow" in found.notes[0]) == ((), True)
+
+
+def test_an_output_may_overflow_only_once_it_is_converted():
+    found = without_oracle({"y": f32([9e4, 4])}).examine({"y": f16([np.inf, 4])}, Arithmetic("float16"), ["y"])
+    assert [mismatch.cause for mismatch in found.mismatches] == [Cause.OVERFLOW]
 
 
 def test_a_runtime_that_computes_wider_is_right_with_a_warning():

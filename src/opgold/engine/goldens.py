@@ -105,7 +105,7 @@ def completed_by(run: Run, source: str, harness: Harness) -> Golden:
     if not borrowed:
         return known
     note = f"No right answer is known for {', '.join(borrowed)}, so it is held against the baseline's outputs."
-    return Golden({**known.outputs, **borrowed}, source, note=note, unknown=random)
+    return Golden({**known.outputs, **borrowed}, source, note=note, unknown=random, of_baseline=True)
 
 
 def doubt_inputs(test: Test, refusal: str, harness: Harness) -> None:

@@ -22,6 +22,7 @@ class Allowance:
     bound: Floats
     reason: str
     ranges: Floats | None = None  # [candidate, lowest or highest, *shape], where a decision leaves only some values
+    rankings: Any = None  # which of TopK's rankings each index is in. None may hold an index twice.
 
     def refuses(self, actual: Array, golden: Array) -> NDArray[np.bool_]:
         error = distance(actual, golden)
@@ -29,6 +30,10 @@ class Allowance:
         if self.ranges is not None:
             got = finite(actual)
             bad |= (error > 0) & ~((self.ranges[:, 0] <= got) & (got <= self.ranges[:, 1])).any(0)
+        if self.rankings is not None:
+            places = np.stack([self.rankings.ravel(), finite(actual).ravel()], -1)
+            _, which, counts = np.unique(places, axis=0, return_inverse=True, return_counts=True)
+            bad |= (error > 0) & (counts[which] > 1).reshape(error.shape)
         return np.asarray(bad)
 
 
@@ -43,6 +48,7 @@ class Spread:
     spoilt: Any = None  # which elements an overflow changes, if it changes any
     node: str | None = None  # the first that overflows
     overflow: str = ""  # the same, for people
+    rankings: Any = None  # as an `Allowance` has them
 
     def allowance(self, golden: Array, plain: Any, least: Any, reason: str) -> Allowance:
         """The ranges, each wider by `plain`, and at least `least`. They move with a golden that is beyond them."""
@@ -54,9 +60,9 @@ class Spread:
         bound = np.asarray(np.maximum(np.abs(ranges - want).max((0, 1)), least))
         if not self.decided:
             return Allowance(bound, reason)
-        return Allowance(bound, reason, np.concatenate([ranges, [[want - least, want + least]]]))
+        return Allowance(bound, reason, np.concatenate([ranges, [[want - least, want + least]]]), self.rankings)
 
-    def is_vacuous(self, actual: Array, golden: Array, allowance: Allowance) -> bool:
+    def is_vacuous(self, actual: Array, golden: Array, allowance: Allowance, steps: Any) -> bool:
         """Rule 5, for a result that needed this allowance."""
         want, error, bound = finite(golden), distance(actual, golden), allowance.bound
         if "TOSS_UP" in self.marks:
@@ -67,5 +73,7 @@ class Spread:
             return False
         if says_nothing(want, bound, whole_numbers=not is_float(golden.dtype)):
             return True
+        if self.decided and "BLURRED" not in self.marks:  # a flip loses a value, and is right all the same
+            return False
         negligible = _NEARLY_NOTHING if "SQUASHED" in self.marks else 0.0
-        return not self.decided and loses_values(want, np.where(bound < negligible, 0.0, error))
+        return loses_values(want, np.where((bound < negligible) | (error <= steps), 0.0, error))

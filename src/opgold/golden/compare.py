@@ -80,6 +80,11 @@ def describe(actual: Array, golden: Array, bad: Array, allowed: Array | None = N
     return text
 
 
+def overflowed(bad: Array) -> str:
+    where = list(map(int, np.unravel_index(np.argmax(bad), bad.shape)))
+    return f"{int(bad.sum())} of {bad.size} are infinite where the answer is finite; first at {where}"
+
+
 def all_nan_outputs(golden: Tensors) -> list[str]:
     """Outputs that any broken kernel could match."""
     return [

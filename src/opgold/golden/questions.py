@@ -84,7 +84,8 @@ def _spread_of(value: Sampled) -> Spread | None:
     if not is_numeric(value.exact):
         return None
     ranges = np.array([[real(low), real(high)] for low, high in value.around()])
-    found = Spread(narrow(value.exact), ranges, bool(value.ranges), [str(mark.name) for mark in value.marks])
+    marks = [str(mark.name) for mark in value.marks]
+    found = Spread(narrow(value.exact), ranges, bool(value.ranges), marks, rankings=value.rankings)
     if overflow := value.overflow:
         spoilt = np.asarray(~np.isclose(real(overflow.value), real(value.exact), _HARMLESS, 0, equal_nan=True))
         if spoilt.any():

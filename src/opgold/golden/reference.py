@@ -12,7 +12,7 @@ from opgold.formats import find_format
 from opgold.golden.allowance import Allowance, Spread
 from opgold.golden.arithmetic import Outline, outline
 from opgold.golden.asking import Ask, OracleGaveUp, exact_outputs
-from opgold.golden.compare import form_fault, largest_error, special_fault, tensors_in
+from opgold.golden.compare import form_fault, largest_error, overflowed, special_fault, tensors_in
 from opgold.golden.rule import Check, Finding
 from opgold.golden.tolerance import Arithmetic, is_explicit
 from opgold.golden.unknown import Unknown
@@ -35,6 +35,7 @@ class Golden:
     note: str | None = None  # a warning for every result that is held against it
     unknown: Mapping[str, Unknown] = field(default_factory=dict)  # the outputs that it leaves out, and why
     given: bool = False  # a user's stored outputs, which may themselves be wrong
+    of_baseline: bool = False  # some of it is the baseline's in a comparison, which may be another model
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Reference:
                     found = Finding(replace(found.mismatch, text=text, cause=Cause.DATA, node=None))
                 elif found.mismatch and found.mismatch.cause == Cause.RUNTIME:
                     found = self._at_an_edge(found.mismatch, outputs[name], wanted[name], arithmetic) or found
+                elif not found.mismatch and name in halved:
+                    found = _too_large_to_halve(name, self._golden.outputs[name], self._tolerance) or found
                 mismatches += [found.mismatch] if found.mismatch else []
                 unchecked += [found.unchecked] if found.unchecked else []
                 notes += [found.note] if found.note else []
@@ -96,9 +99,10 @@ class Reference:
         return max(findings, key=lambda each: [*map(bool, each)], default=Finding())
 
     def _checks(self, name: str, golden: Any, arithmetic: Arithmetic) -> Iterator[Check]:
+        may_overflow = self._golden.given or self._golden.source == "oracle"
         for index, (where, tensor) in enumerate(tensors_in(golden)):
             spread = partial(self._spread, name, index, arithmetic)
-            yield Check(name, where, tensor, self._golden.given, self._tolerance, arithmetic, self._outline, spread)
+            yield Check(name, where, tensor, may_overflow, self._tolerance, arithmetic, self._outline, spread)
 
     def _oracle_agrees(self, name: str, outputs: Tensors, arithmetic: Arithmetic, halved: Collection[str]) -> bool:
         spread, got = self._spread(name, 0, arithmetic, noisy=False), outputs[name]
@@ -151,7 +155,7 @@ class Reference:
             return None
         spread = Spread(**found[index])
         # A baseline's answer may be another model's. If this one computes something else, its steps are no excuse.
-        if self._golden.source.startswith("baseline") and "QUANTISED" in spread.marks:
+        if self._golden.of_baseline and "QUANTISED" in spread.marks:
             theirs = [tensor for _, tensor in tensors_in(self._golden.outputs[name])][index]
             return spread if same_goldens({name: theirs}, {name: spread.exact}, Tolerance()) else None
         return spread
@@ -185,6 +189,15 @@ def same_goldens(stored: Tensors, fresh: Tensors, tolerance: Tolerance) -> bool:
             for (_, old), (where, new) in zip(tensors_in(stored[name]), tensors_in(fresh[name]), strict=True)
             for each in (Tolerance(), tolerance)
         )
+
+
+def _too_large_to_halve(name: str, golden: Any, tolerance: Tolerance) -> Finding | None:
+    """The halved golden has an infinity there too, so the two agree."""
+    bad = np.asarray(np.isfinite(golden) & np.isinf(golden.astype("float16")))
+    if is_explicit(tolerance) or not bad.any():
+        return None
+    text = f"{overflowed(bad)}. The model's precision is the cause, not the runtime: the output is converted to float16"
+    return Finding(Mismatch(name, Kind.INFINITY, text, Cause.OVERFLOW, name))
 
 
 def _halve(tensors: Tensors, halved: Collection[str]) -> Tensors:

@@ -9,14 +9,17 @@ import numpy as np
 
 from opgold.golden.allowance import Allowance, Spread
 from opgold.golden.arithmetic import Outline
-from opgold.golden.compare import Array, describe, distance, finite, special_fault
+from opgold.golden.compare import Array, describe, distance, finite, overflowed, special_fault
 from opgold.golden.tolerance import (
+    PRECISIONS,
     Arithmetic,
     explicit_bound,
     is_explicit,
     loses_values,
     plain_bound,
     says_nothing,
+    step_says_nothing,
+    swamps_values,
     unaided_bound,
 )
 from opgold.suite.case import Tolerance
@@ -37,7 +40,7 @@ class Check:
     name: str
     where: str  # in a sequence
     golden: Array
-    given: bool  # the golden is a user's
+    may_overflow: bool  # nobody chose the golden's values, so an overflow in them is not what was asked for
     tolerance: Tolerance
     arithmetic: Arithmetic
     outline: Outline
@@ -53,7 +56,7 @@ class Check:
             return self._wrong(*special, describe(actual, golden, special[1], what="differ in being NaN or infinite"))
         error = distance(actual, golden)
         beyond = error > self._plain
-        found = self._beyond_plain(actual, error, int(beyond.sum())) if beyond.any() else Finding()
+        found = self._beyond_plain(actual, error, int(beyond.sum())) if beyond.any() else self._underflowed(error)
         return found if found.mismatch else self._overflowed_alike(actual) or found
 
     def overflow_warning(self) -> str | None:
@@ -73,30 +76,45 @@ class Check:
             return spread.allowance(self.golden, self._plain, self._stepped.bound, self._reason(spread))
         precision = self.arithmetic.precision or self.outline.halves.get(self.name) or self._precision
         reason = f"{precision} rounding may explain, going by the size of its neighbours for want of an oracle"
-        return Allowance(self._unaided + self._steps, reason) if is_float(self.golden.dtype) else self._stepped
+        unaided = unaided_bound(finite(self.golden), self._coarsest)
+        return Allowance(unaided + self._steps, reason) if is_float(self.golden.dtype) else self._stepped
 
     def _beyond_plain(self, actual: Array, error: Array, count: int) -> Finding:
         golden, what = self.golden, f"{self.name}: {self.where}{count} of {error.size}"
         if not self._stepped.refuses(actual, golden).any():
-            if (
-                np.any(self._steps)
-                and not self._is_set
-                and is_float(golden.dtype)
-                and says_nothing(finite(golden), self._steps, whole_numbers=False)
-            ):
-                return Finding(unchecked=f"{what} are off by a step, and no value is more than two steps from zero.")
-            forbid = "--steps 0 forbids that."
-            stepped = f"{what} pass only by the steps that quantised results are allowed. {forbid}"
+            moved, whole = error > self._plain, not is_float(golden.dtype)
+            if not self._is_set and step_says_nothing(finite(golden), self._steps, moved, whole_numbers=whole):
+                return Finding(unchecked=f"{what} are off by a step, where no value is more than two steps from zero.")
+            stepped = f"{what} pass only by the steps that quantised results are allowed. --steps 0 forbids that."
             return Finding(note=stepped if np.any(self._steps) else None)
         allowance, spread = self.widest, None if self._is_set else self._spread(noisy=True)
         off = f"{what} are off by up to {error.max():.3g}"
         if isinstance(spread, str) and not loses_values(finite(golden), error):
             return Finding(unchecked=f"{off}. Rounding may explain that, but {spread}.")
         if (bad := allowance.refuses(actual, golden)).any():
-            return self._wrong(Kind.VALUES, bad, describe(actual, golden, bad, allowance.bound))
-        if isinstance(spread, str) or (spread and spread.is_vacuous(actual, golden, allowance)):
+            once = "" if allowance.rankings is None else ", and no index twice"
+            return self._wrong(Kind.VALUES, bad, describe(actual, golden, bad, allowance.bound) + once)
+        if isinstance(spread, Spread):
+            vacuous = spread.is_vacuous(actual, golden, allowance, self._stepped.bound if np.any(self._steps) else 0)
+        else:
+            vacuous = bool(spread) or self._swamps(np.where(error > self._steps, error, 0.0))
+        if vacuous:
             return Finding(unchecked=f"{off}, which {allowance.reason}. But so it would nearly any answer.")
         return Finding(note=f"{off}, which {allowance.reason}.")
+
+    def _underflowed(self, error: Array) -> Finding:
+        """The plain bound says nothing where every value is too small for the type that the model is lowered to."""
+        lowered = self._precision not in ("", self.golden.dtype.name) and not self._is_set
+        if not (lowered and error.any() and (want := finite(self.golden)).any()):
+            return Finding()
+        if not says_nothing(want, self._plain, whole_numbers=False):
+            return Finding()
+        if isinstance(spread := self._spread(noisy=False), Spread) and "SQUASHED" in spread.marks:
+            return Finding()
+        return Finding(unchecked=f"{self.name}: {self.where}every value is too small for {self._precision} to hold.")
+
+    def _swamps(self, error: Array) -> bool:
+        return self._coarsest in PRECISIONS and swamps_values(finite(self.golden), error, self._coarsest)
 
     def _wrong(self, kind: Kind, bad: Array, text: str) -> Finding:
         spread = self._spread(noisy=False) if is_float(self.golden.dtype) or not self._is_set else None
@@ -106,16 +124,16 @@ class Check:
         return Finding(Mismatch(self.name, kind, self.where + text))
 
     def _overflowed_alike(self, actual: Array) -> Finding | None:
-        """A user's outputs may have been stored from a run that overflowed too."""
-        if not self.given or not (spread := self._foreseen_overflow()):
+        """The golden may hold the overflow too: its type cannot hold the answer, or it was stored from such a run."""
+        if not self.may_overflow or not (spread := self._foreseen_overflow()):
             return None
         exact = spread.exact.astype(actual.dtype)
         special = special_fault(actual, exact)
         kind, bad = special or (Kind.VALUES, distance(actual, exact) > np.abs(finite(exact)) / 2)
-        bad = np.where(spread.spoilt, bad, False)
-        return (
-            self._wrong(kind, bad, f"as in the stored outputs, {describe(actual, exact, bad)}") if bad.any() else None
-        )
+        if (bad := np.where(spread.spoilt, bad, False)).any():
+            return self._wrong(kind, bad, f"as in the stored outputs, {describe(actual, exact, bad)}")
+        bad = spread.spoilt & np.isinf(actual.astype(np.float64))
+        return self._wrong(Kind.INFINITY, bad, overflowed(bad)) if bad.any() else None
 
     def _foreseen_overflow(self) -> Spread | None:
         """It costs a run of the oracle, so it is looked for only in float16, or where the golden shows signs of one."""
@@ -148,11 +166,9 @@ class Check:
         return is_explicit(self.tolerance) or (self.tolerance.steps is not None and self.name in self.outline.steps)
 
     @property
-    def _unaided(self) -> Any:
+    def _coarsest(self) -> str:
         narrower = self.arithmetic.precision or self.outline.halves.get(self.name)
-        return unaided_bound(
-            finite(self.golden), narrower if narrower and self.golden.itemsize > 2 else self._precision
-        )
+        return narrower if narrower and self._precision and self.golden.itemsize > 2 else self._precision
 
     @cached_property
     def _plain(self) -> Any:

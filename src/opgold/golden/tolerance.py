@@ -29,8 +29,11 @@ PRECISIONS = {
 }
 FAR = 1 / 2  # of a value: to be this far off is to have lost it
 _LOST_SHARE = 0.01  # of an output's elements. Fewer may be ill-conditioned, as near a pole.
+_LOST_OF_SLICE = 0.4  # a row that is zeroed loses only its larger values, which may be under half of them
 _MASK = -1e4  # and below: it stands for minus infinity, and says nothing of the size of its neighbours
-_SLICE = 8  # elements: the fewest that have a size of their own
+_FILL, _FILL_GAP = 1e3, 100  # a repeated value this large, and this many times any other, is a mask of either sign
+_SWAMPED_SHARE = 0.05  # of an output's elements. Fewer may be sums that happen to come out near zero.
+SLICE = 8  # elements: the fewest that have a size of their own
 # Of the whole tensor's size. A slice that is smaller may be what a cancellation left, with the whole's rounding.
 _LEAST_UNAIDED, _LEAST_LOST = 1e-3, 1e-5
 
@@ -72,23 +75,57 @@ def unaided_bound(golden: Any, precision: str) -> Any:
 
 def _typical(golden: Any, least: float) -> Any:
     """The size of each element's neighbours: that of the least slice through it, so boxes do not set scores'."""
-    size = np.where(golden > _MASK, np.abs(golden), 0.0)
+    size = np.where(_is_mask(golden), 0.0, np.abs(golden))
     whole = found = size.sum() / max(np.count_nonzero(size), 1)
     for axis in range(size.ndim):
         others = tuple(each for each in range(size.ndim) if each != axis)
         counts = np.count_nonzero(size, others, keepdims=True)
         means = size.sum(others, keepdims=True) / np.maximum(counts, 1)
-        found = np.minimum(found, np.where(counts >= _SLICE, means, whole))
+        found = np.minimum(found, np.where(counts >= SLICE, means, whole))
     return np.maximum(found, least * whole)
 
 
+def _is_mask(golden: Any) -> Any:
+    size = np.abs(golden)
+    top = size == size.max(initial=_FILL)
+    filled = top.sum() > 1 and size.max() > _FILL_GAP * size[~top].max(initial=0.0)
+    return (golden <= _MASK) | (top & filled)
+
+
 def loses_values(golden: Any, error: Any) -> bool:
-    return bool(np.mean(error > FAR * np.maximum(np.abs(golden), _typical(golden, _LEAST_LOST))) > _LOST_SHARE)
+    lost = error > FAR * np.maximum(np.abs(golden), _typical(golden, _LEAST_LOST))
+    return bool(np.mean(lost) > _LOST_SHARE) or fills_a_slice(lost)
+
+
+def fills_a_slice(chosen: Any) -> bool:
+    """Whether much of one row or one channel is chosen, however small a share of the tensor that is."""
+    axes = range(chosen.ndim)
+    slices = [tuple(axes[-1:]), *(tuple(each for each in axes if each != axis) for axis in axes)]
+    shares = (np.mean(chosen, each) for each in slices)
+    return any(chosen.size >= SLICE * share.size and (share > _LOST_OF_SLICE).any() for share in shares)
+
+
+def swamps_values(golden: Any, error: Any, precision: str) -> bool:
+    """With no oracle: whether small values were lost, which may or may not owe anything to their large neighbours."""
+    size = np.abs(golden)
+    lost = (error > FAR * size) & (size > PRECISIONS[precision].unaided / 10 * _typical(golden, _LEAST_UNAIDED))
+    return bool(lost.sum() > max(1, _SWAMPED_SHARE * lost.size))
 
 
 def says_nothing(golden: Any, bound: Any, *, whole_numbers: bool) -> bool:
     """Whether no element that rounding reaches is held to better than half of itself."""
     if whole_numbers and bound.max() <= 1:
         return False
-    size = np.abs(golden - np.median(golden) if whole_numbers and np.ptp(golden) else golden)  # for its zero point
-    return bool((bound >= FAR * size)[golden > _MASK].all() and (golden > _MASK).any())
+    live = golden > _MASK
+    return bool((bound >= FAR * _size(golden, whole_numbers))[live].all() and live.any())
+
+
+def step_says_nothing(golden: Any, step: Any, moved: Any, *, whole_numbers: bool) -> bool:
+    """Whether the values that are within two steps of zero are all that there is, or fill a slice that moved."""
+    small = step >= FAR * _size(golden, whole_numbers)
+    enough = golden.size >= SLICE or not whole_numbers  # for the median to stand for the zero point
+    return bool(enough and (small[golden > _MASK].all() or fills_a_slice(small & moved)))
+
+
+def _size(golden: Any, whole_numbers: bool) -> Any:
+    return np.abs(golden - np.median(golden) if whole_numbers and np.ptp(golden) else golden)  # for its zero point

@@ -124,7 +124,9 @@ def _on_data_of(before: Run, test: Test, engine: Engine) -> Test:
             f"It is held against the right answer of {before.test.id}.",
         )
         return TestData(
-            ours.model, theirs.inputs, right and replace(right, source="baseline model", note=note, given=False)
+            ours.model,
+            theirs.inputs,
+            right and replace(right, source="baseline model", note=note, given=False, of_baseline=True),
         )
 
     return replace(test, read=read, further=(), data_set=before.test.data_set)

@@ -10,7 +10,7 @@ from onnx import NodeProto
 from opgold.formats.onnx.graphs import attribute
 from opgold.golden.stochastic.noise import noise
 from opgold.golden.stochastic.sampled import SAMPLES, Mark, Range, Sampled, like, real, spread
-from opgold.golden.tolerance import FAR
+from opgold.golden.tolerance import FAR, SLICE
 
 Function = Callable[[Any], Any]  # a node's first result, from its first input
 
@@ -46,6 +46,8 @@ def rounded(result: Sampled, x: Sampled, function: Function, seed: int) -> Sampl
     # Where the noise is wide, samples flip by themselves, and more flips would feed on each other layer by layer.
     near = (function(like(x.exact, np.clip(end, centre - 1 / 8, centre + 1 / 8))) for end in ends)
     result = with_flips(result, next(near), next(near), seed)
+    if ((low != high) & (low != result.exact) & (high != result.exact)).any():
+        result = replace(result, marks=result.marks | Mark.BLURRED)
     return _decided(result, (between(result.exact, [result.exact, low, high]),))
 
 
@@ -98,7 +100,11 @@ def ranked(result: Sampled, scores: Sampled, node: NodeProto, seed: int) -> Samp
     rivals &= (rivals & ~settled).any(-1, keepdims=True)
     if not rivals.any():
         return result
-    marks = Mark.TOSS_UP if rivals.all(-1).mean() > 1 / 2 else Mark.NONE
+    wide_open = rivals.all(-1) | (rivals.sum(-1) > max(SLICE, rivals.shape[-1] / 2))
+    marks = Mark.TOSS_UP if wide_open.mean() > 1 / 2 else Mark.NONE
+    if is_top:
+        rows = np.broadcast_to(np.arange(held.size // held.shape[-1]).reshape(*held.shape[:-1], 1), held.shape)
+        result = replace(result, rankings=np.moveaxis(rows, -1, axis).copy())
     np.put_along_axis(rivals, held[..., None], False, -1)
     options = [result.exact]
     while rivals.any() and len(options) * held.size <= _MOST_CANDIDATES:

@@ -48,6 +48,7 @@ SQUARING = {*NORMALISING, "ReduceL2", "LRN"}
 ROUNDING = {"Floor", "Ceil", "Round", "Sign"}
 COMPARING = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
 RANKING = {"ArgMax", "ArgMin", "TopK"}
+REARRANGING = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice"}  # they repeat no element
 
 OF_FEW_STEPS = {"BatchNormalization", "HardSigmoid", "HardSwish"}
 # Their rounding is known from their result, so their inputs get no noise.

@@ -43,7 +43,9 @@ def quantised(result: Sampled, x: Sampled, step: Any, function: Function, seed: 
     ends += [function(like(x.exact, end)) for end in (replace(x, ranges=()) if fused and x.samples else x).hull()]
     if fused and "int" in result.exact.dtype.name:
         ends += [real(result.exact) - 1, real(result.exact) + 1]
-    return replace(result, ranges=(between(result.exact, [result.exact, *ends]),), marks=marks)
+    low, high = between(result.exact, [result.exact, *ends])
+    marks |= Mark.BLURRED if (real(high) - real(low) > 2).any() else Mark.NONE
+    return replace(result, ranges=((low, high),), marks=marks)
 
 
 def spelt_out(node: NodeProto, inputs: list[Any]) -> list[NodeProto]:

@@ -30,7 +30,8 @@ class Mark(Flag):
     QUANTISED = auto()  # such a result feeds it
     CLOSE_CALL = auto()
     SQUASHED = auto()  # it comes from a function such as Sigmoid, whose results are on a scale of one
-    TOSS_UP = auto()  # a ranking in which anything could win
+    BLURRED = auto()  # it was rounded to steps, but rounding upstream spans several of them
+    TOSS_UP = auto()  # a ranking in which nearly anything could win
     RESHAPED = auto()  # a close call decides its shape
 
 
@@ -49,6 +50,7 @@ class Sampled:
     ranges: tuple[Range, ...] = ()
     marks: Mark = Mark.NONE
     overflow: Overflow | None = None
+    rankings: Any = None  # for TopK's indices, a number for each ranking that they make up
 
     def sample(self, index: int) -> Any:
         return self.samples[index] if self.samples else self.exact

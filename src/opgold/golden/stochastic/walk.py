@@ -75,6 +75,11 @@ class NoisyWalk(Walk):
             results = self._decided(node, operation, inputs, results)
         else:
             results = self._rounded(node, operation, inputs, results)
+        if inputs and (rankings := inputs[0].rankings) is not None:
+            if node.op_type in kinds.REARRANGING:
+                results = [replace(results[0], rankings=_of_one(operation, inputs, 0)(rankings))]
+            elif node.op_type in _CASTS and _holds_indices(results[0].exact):
+                results = [replace(results[0], rankings=rankings)]
         return overflowing(node, self._arithmetic, operation, inputs, results, self._count)
 
     def _body(self, body: GraphProto, given: list[Sampled], outer: Tensors) -> list[Any]:
@@ -219,6 +224,11 @@ def _moves(node: NodeProto) -> bool:
     if node.op_type in ("Resize", "Upsample"):
         return bool(attribute(node, "mode", b"nearest") == b"nearest")
     return node.op_type in kinds.MOVING and attribute(node, "reduction", b"none") not in (b"add", b"mul")
+
+
+def _holds_indices(value: Any) -> bool:
+    """A narrower type may merge two of them."""
+    return bool(is_numeric(value) and (declared_float(value) or value.dtype).itemsize > 2)
 
 
 def _magnitude(value: Any) -> Any:

@@ -55,7 +55,7 @@ def write_script(folder: Path, engine: Engine, run: Run) -> None:
     if (repro := runtime.spec.repro) is None:
         raise NoScript(f"{runtime.name} has no template for one")
     assert run.data
-    setting, (golden, allowed, ranges) = run.setting, _judged(run, engine)
+    setting, (golden, allowed, ranges, rankings) = run.setting, _judged(run, engine)
     parts = repro.parts(job, setting.version)
     own = parts.model is run.data.model
     model_name = find_format(parts.model.format).file_name("model" if own else "converted")
@@ -66,6 +66,7 @@ def write_script(folder: Path, engine: Engine, run: Run) -> None:
         **_numbered("input", inputs, job.inputs, parts.model),
         **_numbered("expected", outputs, golden, parts.model),
         **_numbered("allowed", outputs, allowed, parts.model),
+        **_numbered("rankings", outputs, rankings, parts.model),
     }
     for index, name in enumerate(outputs):
         if name in ranges:  # they have two axes in front of the output's own
@@ -112,11 +113,11 @@ def try_script(folder: Path, engine: Engine, run: Run, target: Target) -> Ending
     return None if done.returncode == _CANNOT_RUN else Ending(done.returncode, done.stdout)
 
 
-def _judged(run: Run, engine: Engine) -> tuple[Tensors, Tensors, Tensors]:
-    """The outputs to expect, the error that opgold allows each element, and the ranges that close calls leave."""
-    expected, allowed, ranges = {}, {}, {}
+def _judged(run: Run, engine: Engine) -> tuple[Tensors, Tensors, Tensors, Tensors]:
+    """The outputs to expect, the error that opgold allows each element, and the ranges and rankings of close calls."""
+    expected, allowed, ranges, rankings = {}, {}, {}, {}
     if (golden := golden_of(run, engine)) is None:
-        return {}, {}, {}
+        return {}, {}, {}, {}
     reference = goldens.reference(run.test, golden, engine.harness)
     for name, want in golden.outputs.items():
         expected[name] = want.astype(np.float16) if name in run.conversion.halved else want
@@ -126,7 +127,9 @@ def _judged(run: Run, engine: Engine) -> tuple[Tensors, Tensors, Tensors]:
             allowed[name] = allowance.bound
             if allowance.ranges is not None:
                 ranges[name] = allowance.ranges
-    return expected, allowed, ranges
+            if allowance.rankings is not None:
+                rankings[name] = allowance.rankings
+    return expected, allowed, ranges, rankings
 
 
 def _storable(name: str, value: Any) -> Any:
