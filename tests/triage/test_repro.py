@@ -127,6 +127,15 @@ def test_the_script_allows_what_the_check_allows(engine, tmp_path, monkeypatch):
     assert [script["fault"](np.array(index), *right) is None for index in range(4)] == [True, False, True, False]
 
 
+def test_the_script_refuses_an_index_that_comes_twice(engine, tmp_path, monkeypatch):
+    tamper(monkeypatch, lambda *_: Report("ok", "run", outputs={"y": np.array([0, 0])}))
+    text = "s = Tanh(x) k = Constant<value_ints=[2]>() v, y = TopK(s, k)"
+    bundled(engine, tmp_path, case_of(text, {"x": np.float32([0.5, -3, 0.5000002, 0])}), ort())
+    script = runpy.run_path(str(tmp_path / "repro.py"))
+    right = [script["DATA"][f"{part}_1"] for part in ("expected", "allowed", "ranges", "rankings")]
+    assert [script["fault"](np.array(y), *right) is None for y in ([0, 2], [0, 0])] == [True, False]
+
+
 def test_an_answer_in_place_of_a_refusal_is_shown(engine, tmp_path):
     case = case_of("y = Neg(x)", expected=Refusal(stage="run", message="No"))
     assert not bundled(engine, tmp_path, case, ort()).shortfalls
