@@ -47,6 +47,15 @@ def test_rounding_to_steps_does_not_hide_a_cancellation(ending):
     assert judged.verdict(y=first_row_lost(judged)) == "unchecked"
 
 
+@pytest.mark.parametrize("ending", ["y = Identity(c)", "y = Cast<to=2>(c)", "y = Where(c, x, zero)"])
+def test_close_calls_are_the_exception(ending):
+    offsets = f16([4000] * 40 + [0] * 60)
+    text = f"a = Add(x, k) b = Sub(a, k) c = Greater(b, zero) {ending}"
+    judged = Judged(text, {"x": f16(np.linspace(0.6, 0.9, 100))}, k=offsets, zero=f16(0))
+    flipped = (judged.golden["y"] * (np.arange(100) >= count) for count in (5, 40))
+    assert [judged.verdict(y=y) for y in flipped] == ["ok", "unchecked"]
+
+
 def test_one_masked_class_does_not_settle_a_toss_up():
     text = "a = Add(x, k) b = Sub(a, k) c = Add(b, mask) y = ArgMax<keepdims=0>(c)"
     x = f16(normal(50) * 0.2)

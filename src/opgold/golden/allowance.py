@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opgold.golden.compare import Array, distance, finite
-from opgold.golden.tolerance import loses_values, says_nothing
+from opgold.golden.tolerance import flips_too_many, loses_values, says_nothing
 from opgold.suite.inputs import is_float
 
 Floats = NDArray[np.float64]
@@ -68,12 +68,14 @@ class Spread:
         if "TOSS_UP" in self.marks:
             return True
         if golden.dtype == bool:
-            return bool(np.mean(bound >= 1) > 1 / 2)
-        if len(self.ranges) > 1 or ("SQUASHED" in self.marks and bound.max() < _NEARLY_NOTHING):
-            return False
-        if says_nothing(want, bound, whole_numbers=not is_float(golden.dtype)):
-            return True
-        if self.decided and "BLURRED" not in self.marks:  # a flip loses a value, and is right all the same
-            return False
+            return bool(np.mean(bound >= 1) > 1 / 2) or flips_too_many(want, error)
         negligible = _NEARLY_NOTHING if "SQUASHED" in self.marks else 0.0
-        return loses_values(want, np.where((bound < negligible) | (error <= steps), 0.0, error))
+        if bound.max() < negligible:
+            return False
+        if len(self.ranges) == 1 and says_nothing(want, bound, whole_numbers=not is_float(golden.dtype)):
+            return True
+        has_rivals = (self.ranges != self.ranges[0]).any((0, 1))  # another candidate may be any distance away
+        error = np.where(has_rivals | (bound < negligible) | (error <= steps), 0.0, error)
+        if self.decided and "BLURRED" not in self.marks:
+            return flips_too_many(want, error)
+        return loses_values(want, error)

@@ -29,6 +29,7 @@ PRECISIONS = {
 }
 FAR = 1 / 2  # of a value: to be this far off is to have lost it
 _LOST_SHARE = 0.01  # of an output's elements. Fewer may be ill-conditioned, as near a pole.
+_FLIPPED_SHARE = 1 / 4  # tossing a coin would flip half
 _LOST_OF_SLICE = 0.4  # a row that is zeroed loses only its larger values, which may be under half of them
 _MASK = -1e4  # and below: it stands for minus infinity, and says nothing of the size of its neighbours
 _FILL, _FILL_GAP = 1e3, 100  # a repeated value this large, and this many times any other, is a mask of either sign
@@ -93,8 +94,17 @@ def _is_mask(golden: Any) -> Any:
 
 
 def loses_values(golden: Any, error: Any) -> bool:
-    lost = error > FAR * np.maximum(np.abs(golden), _typical(golden, _LEAST_LOST))
+    lost = _lost(golden, error)
     return bool(np.mean(lost) > _LOST_SHARE) or fills_a_slice(lost)
+
+
+def flips_too_many(golden: Any, error: Any) -> bool:
+    """A close call that tips loses a value, and is right all the same, but only while such calls are the exception."""
+    return bool(_lost(golden, error).sum() > max(SLICE / 2, _FLIPPED_SHARE * golden.size))
+
+
+def _lost(golden: Any, error: Any) -> Any:
+    return error > FAR * np.maximum(np.abs(golden), _typical(golden, _LEAST_LOST))
 
 
 def fills_a_slice(chosen: Any) -> bool:
