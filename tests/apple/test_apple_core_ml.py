@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from opgold import Case, Mil, Onnx, Session, uniform
+from opgold.devices.apple import model_runner
 from opgold.devices.base import Slot
 from opgold.engine.timing import Side
 from opgold.sources.tests import case_test
@@ -76,7 +77,7 @@ def test_only_the_compiler_and_core_ml_can_refuse(bench):
     unloaded = negate(session, "unloadable")
     assert (unloaded.outcome, unloaded.stage) == ("refused", "load")
     assert unloaded.message == "Failed to build the model execution plan."
-    assert negate(session, "garbled").outcome == "error"
+    assert negate(session, "declined").outcome == "refused"
     too_new = negate(session, options={"minimum_deployment_target": "iOS26"})
     assert (too_new.outcome, too_new.message) == (
         "unavailable",
@@ -84,13 +85,28 @@ def test_only_the_compiler_and_core_ml_can_refuse(bench):
     )
 
 
+@pytest.mark.parametrize("fault", ["garbled", "unreadable", "full", "unlesbar", "undecodable", "no_array"])
+def test_the_apps_own_trouble_is_no_refusal(bench, fault):
+    assert negate(bench[1], fault).outcome == "error"
+
+
+def test_a_transfer_may_fail_in_passing(bench):
+    mac, session = bench
+    commands = ("copy to", "copy from", "process launch", "info processes")
+    mac.plug_in(mishaps={f"device {command}": [True, False, True] for command in commands})
+    assert negate(session).outcome == "ok"
+    mac.plug_in()
+
+
 def test_an_app_that_dies_twice_on_a_model_has_crashed_and_one_that_dies_once_was_killed(bench):
-    _, session = bench
+    mac, session = bench
     crashed, killed = negate(session, "crashes"), negate(session, "killed")
     assert (crashed.outcome, crashed.stage) == ("crash", "run")
     assert killed.outcome == "error"
     assert "killed the app before it had finished" in killed.message
     assert negate(session).outcome == "ok"
+    answered = mac.files_of(MODEL_RUNNER).with_name("answered").read_text().split()
+    assert len(answered) == len(set(answered)), "a request was replayed"
 
 
 def test_a_hung_app_is_replaced(bench):
@@ -106,3 +122,14 @@ def test_a_pulled_cable_is_not_blamed_on_core_ml(bench):
     session.close()
     assert result.outcome == "error"
     assert "is out of reach. Plug its cable in" in result.message
+
+
+def test_nothing_is_sent_until_the_app_has_made_its_own_folders(mac, session, monkeypatch):
+    """If devicectl made them, the app could never answer."""
+    need_wheel("coremltools")
+    monkeypatch.setattr(model_runner, "START_TIMEOUT", 0.2)
+    mac.plug_in(mishaps={"never active": [True]})
+    result = negate(session, timeout=2)
+    assert result.outcome == "error"
+    assert "did not come to the front" in result.message
+    assert mac.calls("copy", "to") == []

@@ -3,12 +3,14 @@
 import os
 
 import numpy as np
+import onnx
 import pytest
 
 from opgold import Case, Onnx, Relative, Session
 from opgold.devices import find_device
-from opgold.devices.apple import settings, xcode
+from opgold.devices.apple import runner_app, settings, xcode
 from opgold.errors import Unavailable
+from opgold.runtimes.coreml import devicectl
 from support.mac import OLD_RELEASE, RUNNER, UDID
 
 pytestmark = pytest.mark.usefixtures("with_onnxruntime")
@@ -48,17 +50,61 @@ def test_a_crash_a_hang_or_a_kill_costs_one_case(session):
     assert outcomes(run(session, "hang", timeout=0.3)) == ["timeout"]
 
 
-@pytest.mark.parametrize(
-    ("tunnel", "words"), [("unavailable", "is out of reach. Plug its cable in"), ("connected", "Check its cable")]
-)
-def test_a_pulled_cable_keeps_the_finished_results(mac, session, tunnel, words):
-    """A device that is also on Wi-Fi answers again at once."""
-    mac.plug_in(pull_cable={"after_results": 3, "tunnel": tunnel})  # the first is that of opening the runtime
+def test_a_pulled_cable_keeps_the_finished_results(mac, session):
+    mac.plug_in(pull_cable={"after_results": 3, "tunnel": "unavailable"})  # the first is that of opening the runtime
     results = run(session, "a", "b", "hang", "c")
     assert outcomes(results) == ["ok", "ok", "error", "error"]
     assert results[1].outputs["y"].tolist() == [-1, 2]
-    assert words in results[2].message
-    assert words in results[3].message
+    assert all("is out of reach. Plug its cable in" in result.message for result in results[2:])
+
+
+def test_a_pulled_cable_costs_nothing_if_the_device_answers_over_wifi(mac, session):
+    mac.plug_in(pull_cable={"after_results": 3, "tunnel": "connected"})
+    assert outcomes(run(session, "a", "b", "hang", "c", timeout=1)) == ["ok", "ok", "timeout", "ok"]
+
+
+def test_any_call_may_fail_in_passing(mac):
+    commands = ("info details", "info lockState", "install app", "copy to", "copy from", "process launch")
+    mac.plug_in(mishaps={f"device {command}": [True, True, False, True] for command in commands})
+    with Session() as session:
+        assert outcomes(run(session, "a", "b")) == ["ok", "ok"]
+    assert os.listdir(mac.files_of(RUNNER)) == []
+
+
+def test_a_launch_that_ran_though_devicectl_lost_it_is_not_repeated(mac, session):
+    mac.plug_in(mishaps={"process not found": [True, True]})
+    results = run(session, "a", "segfault")
+    assert [(result.outcome, result.signal) for result in results] == [("ok", None), ("crash", "SIGSEGV")]
+    assert len(mac.calls("launch")) == 2  # the first asks for the version
+
+
+def test_when_launches_keep_failing_the_reply_is_fetched_before_giving_up(mac, session, monkeypatch):
+    monkeypatch.setattr(devicectl, "PAUSES", [0, 0])
+    mac.plug_in(mishaps={"process not found": [False, True], "device process launch": [False, False, True, True]})
+    first, *rest = run(session, "a", "killed", "b")
+    assert outcomes([first, *rest]) == ["ok", "error", "error"]
+    assert "could not be determined" in rest[0].message
+    assert "Check its cable" in rest[0].message
+
+
+def test_an_app_that_never_becomes_active_is_given_up_and_one_that_is_busy_is_not(mac, session, monkeypatch):
+    assert outcomes(run(session, "x")) == ["ok"]
+    monkeypatch.setattr(runner_app, "START_TIMEOUT", 2)
+    mac.plug_in(mishaps={"never active": [True]})
+    assert outcomes(run(session, "hang", timeout=3)) == ["timeout"]
+    monkeypatch.setattr(runner_app, "START_TIMEOUT", 0.2)
+    mac.plug_in(mishaps={"never active": [True, True]})
+    (result,) = run(session, "x")
+    assert result.outcome == "error"
+    assert "did not come to the front" in result.message
+
+
+def test_a_model_arrives_with_its_external_data(session, tmp_path):
+    model = Onnx("y = Add(x, w)", constants={"w": np.arange(50_000, dtype="f")}).build({"x": np.float32([1])})
+    (tmp_path / "some weights").mkdir()
+    external = {"save_as_external_data": True, "location": "some weights/w 1:\n.bin"}
+    onnx.save(onnx.load_from_string(model.data), tmp_path / "model.onnx", **external)
+    assert outcomes(session.check(tmp_path / "model.onnx", device="ipad")) == ["ok"]
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def device(udid=UDID, **changes):
     names = {"udid": udid, "identifier": f"CORE-{udid}", "name": "Lab's {1}"}
     model = {"deviceType": "iPad", "productType": "iPad13,8", "os": "18.6", "reality": "physical"}
     state = {"pairing": "paired", "tunnel": "disconnected", "developer_mode": "enabled"}
-    return {**names, **model, **state, "locked": False, "trusts": True, **changes}
+    return {**names, **model, **state, "locked": False, "trusts": True, "mishaps": {}, **changes}
 
 
 def write_xcframework(folder, library, header_folder):

@@ -1,4 +1,7 @@
-"""A stand-in for devicectl. An app's container is a scratch folder, and launching runs its Linux build there."""
+"""A stand-in for devicectl. An app's container is a scratch folder, and launching runs its Linux build there.
+
+On a device, the folders that devicectl makes belong to root. Here they are read-only, even to an app run by root.
+"""
 
 import json
 import os
@@ -13,6 +16,11 @@ _UNTRUSTED = (
     "been explicitly trusted by the user."
 )
 _GONE = "CoreDeviceService was unable to locate a device matching the requested device identifier."
+_NO_PROCESS = (
+    "The process identifier of the launched application could not be determined. It may have already terminated."
+)
+_BROKEN = "An error occurred while communicating with a remote process."
+_AS_THE_APPS_USER = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.getuid() == 0 else []
 
 
 class Failed(Exception):
@@ -54,6 +62,14 @@ def reach(name):
     if device["tunnel"] != "connected":
         change(device, tunnel="connected")
     return device
+
+
+def happens(device, mishap):
+    """A device's `mishaps` say, for each of them and for each command, whether it strikes at its next chances."""
+    strikes, *later = device["mishaps"].get(mishap) or [None]
+    if strikes is not None:
+        change(device, mishaps={**device["mishaps"], mishap: later})
+    return strikes
 
 
 def home_of(device, bundle):
@@ -99,18 +115,16 @@ def uninstall(device, options, bundle):
     import shutil
 
     terminate(home := home_of(device, bundle))
+    for folder, _, _ in os.walk(home):
+        os.chmod(folder, 0o755)
     shutil.rmtree(home)
     return {}
 
 
-def copy(source, destination):
-    if os.path.isdir(source):
-        for name in os.listdir(source):
-            copy(f"{source}/{name}", f"{destination}/{name}")
-        return {}
-    os.makedirs(os.path.dirname(destination), exist_ok=True)
+def copy(source, destination, mode=0o644):
     with open(source, "rb") as original, open(f"{destination}.part", "wb") as draft:
         draft.write(original.read())
+    os.chmod(f"{destination}.part", mode)
     os.replace(f"{destination}.part", destination)
     return {}
 
@@ -121,8 +135,37 @@ def container(device, options):
     return home_of(device, options["--domain-identifier"])
 
 
+def as_root(path, make):
+    """Has `make` put something at this path, in a folder that may be missing or read-only."""
+    folder = os.path.dirname(path)
+    if not os.path.isdir(folder):
+        as_root(folder, lambda: os.mkdir(folder, 0o555))
+    if os.access(folder, os.W_OK):
+        return make()
+    os.chmod(folder, 0o755)
+    make()
+    return os.chmod(folder, 0o555)
+
+
+def push(source, destination):
+    if os.path.isdir(source):
+        for name in os.listdir(source):
+            push(f"{source}/{name}", f"{destination}/{name}")
+    else:
+        as_root(destination, lambda: copy(source, destination, 0o444))
+
+
 def copy_to(device, options):
-    return copy(options["--source"], f"{container(device, options)}/{options['--destination']}")
+    push(options["--source"], f"{container(device, options)}/{options['--destination']}")
+    return {}
+
+
+def files(device, options):
+    top = f"{container(device, options)}/{options['--subdirectory']}"
+    if not os.path.isdir(top):
+        raise Failed(7000, f"Failed to retrieve the file node for {options['--subdirectory']}")
+    paths = [f"{folder}/{name}" for folder, inner, names in os.walk(top) for name in inner + names]
+    return {"files": [dict.fromkeys(("name", "relativePath"), os.path.relpath(path, top)) for path in paths]}
 
 
 def copy_from(device, options):
@@ -154,9 +197,14 @@ def launch(device, options, bundle, *arguments):
     output = subprocess.PIPE if options.get("--console") else subprocess.DEVNULL
     streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.STDOUT}
     variables = {"HOME": home, "STANDIN_MAC": ROOT, "OPENBLAS_NUM_THREADS": "1"}
-    app = subprocess.Popen([f"{home}/program", *arguments], cwd=home, env=variables, **streams)
+    if happens(device, "never active"):
+        variables["STANDIN_NEVER_ACTIVE"] = "1"
+    app = subprocess.Popen([*_AS_THE_APPS_USER, f"{home}/program", *arguments], cwd=home, env=variables, **streams)
     with open(f"{home}/process", "w") as file:
         file.write(str(app.pid))
+    if happens(device, "process not found"):  # though it ran
+        app.communicate()
+        raise Failed(10004, _NO_PROCESS)
     print(f"Launched application with {bundle} bundle identifier.")
     if options.get("--console"):
         relay_console(device, app)
@@ -172,7 +220,7 @@ def relay_console(device, app):
         if pull and echo.count(b"\nresult 2:ok 0:\n") >= pull["after_results"]:
             app.kill()
             change(device, tunnel=pull["tunnel"], pull_cable=None)
-            raise Failed(3, "An error occurred while communicating with a remote process.")
+            raise Failed(3, _BROKEN)
     status = app.wait()
     print(
         f"App terminated due to signal {-status}." if status < 0 else f"The app terminated with the exit code {status}."
@@ -184,6 +232,7 @@ COMMANDS = {
     "device info details": (lambda device, _: describe(device), ["--device"], [], [], 0),
     "device info lockState": (lambda device, _: {"passcodeRequired": device["locked"]}, ["--device"], [], [], 0),
     "device info processes": (processes, ["--device"], [], [], 0),
+    "device info files": (files, [*_COPY[:3], "--subdirectory"], ["--username"], [], 0),
     "device install app": (install, ["--device"], [], [], 1),
     "device uninstall app": (uninstall, ["--device"], [], [], 1),
     "device copy to": (copy_to, _COPY, ["--user"], [], 0),
@@ -209,7 +258,10 @@ def main(*words):
     if count is not None and len(rest) != count:
         leave(64, f"Error: Unexpected arguments {rest}")
     try:
-        document = {"result": handler(required and reach(options["--device"]), options, *rest)}
+        device = required and reach(options["--device"])
+        if device and happens(device, name):
+            raise Failed(10004, _NO_PROCESS) if handler is launch else Failed(3, _BROKEN)
+        document = {"result": handler(device, options, *rest)}
     except Failed as failure:
         document = {"error": error_of(*failure.args)}
         print(f"ERROR: {failure.args[1]} (com.apple.dt.CoreDeviceError error {failure.args[0]})", file=sys.stderr)

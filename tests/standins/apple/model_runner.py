@@ -7,6 +7,7 @@ import json
 import os
 import pickle
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,16 @@ SERVICE = HOME / "Documents/modelrunnerd"
 LOAD_NS, PREDICTION_NS = 3_000_000, 20_000
 CPU, ENGINE = {"cpu": {}}, {"neuralEngine": {"totalCoreCount": 16}}
 models = {}
+# All come with one code, and as Foundation describes them in the device's language.
+ERRORS = {
+    "garbled": "Invalid resource: the file is not there.",
+    "unreadable": "The file “a.bin” couldn\u2019t be opened because you don\u2019t have permission to view it.",
+    "full": "You can\u2019t save the file “a.bin” because the volume “User” is out of space.",
+    "unlesbar": "Die Datei „a.bin“ konnte nicht geöffnet werden, da sie nicht existiert.",
+    "undecodable": "The data couldn\u2019t be read because it is missing.",
+    "no_array": "The operation couldn\u2019t be completed. (ModelRunner.LoadedModel.Error error 0.)",
+    "declined": "The operation couldn\u2019t be completed. (com.apple.CoreML error 0.)",
+}
 
 
 def load(params, resource, _):
@@ -39,8 +50,8 @@ def misbehave(fault):
         mac = common.state()
         mac["devices"][0]["tunnel"] = "unavailable"
         common.save(mac)
-    if fault == "garbled":
-        raise Refused("Invalid resource: the file is not there.")
+    if fault in ERRORS:
+        raise Refused(ERRORS[fault])
     if fault == "hangs":
         time.sleep(60)
 
@@ -102,13 +113,25 @@ def answer(request):
     draft.rename(SERVICE / "responses" / request["id"])
 
 
-(SERVICE / "responses").mkdir(parents=True, exist_ok=True)
-last_request = time.monotonic()
+def take(message):
+    """Like Apple's, it passes over what it cannot decode, and lets a message stay if it cannot be removed."""
+    request = json.loads(message.read_text())
+    if {"id", "method"} <= request.keys():
+        with suppress(OSError):
+            message.unlink()
+        with (HOME / "answered").open("a") as answered:
+            print(request["id"], file=answered)
+        answer(request)
+
+
+time.sleep(120 if "STANDIN_NEVER_ACTIVE" in os.environ else 0)
+for name in ("requests/messages", "requests/resources", "responses"):
+    (SERVICE / name).mkdir(parents=True, exist_ok=True)
+seen, last_request = set(), time.monotonic()  # so what an earlier launch left is taken again
 while time.monotonic() - last_request < 120:  # so that it cannot long outlive a test that was killed
     time.sleep(0.01)
     if (HOME.parent / "front").read_text() == str(HOME):  # iOS suspends an app that is not in front
-        for message in list(SERVICE.glob("requests/messages/*/message.json")):
-            request, last_request = json.loads(message.read_text()), time.monotonic()
-            message.unlink()
-            message.parent.rmdir()
-            answer(request)
+        for message in set(SERVICE.glob("requests/messages/*/message.json")) - seen:
+            seen.add(message)
+            take(message)
+            last_request = time.monotonic()

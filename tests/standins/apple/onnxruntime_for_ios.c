@@ -36,7 +36,10 @@ static const OrtApi *get_api(uint32_t version) {
   return &api;
 }
 
-#ifdef POSES_AS
+#ifndef POSES_AS
+// What the stand-in for the linker finds undefined, as from 1.31: https://github.com/microsoft/onnxruntime/issues/32705
+const char undefined_symbols[] = "__cxa_throw sqlite3_open_v2 deflateInit2_";
+#else
 static const char *old_version(void) { return POSES_AS; }
 
 OrtStatus *OrtSessionOptionsAppendExecutionProvider_CoreML(OrtSessionOptions *options, uint32_t flags) {

@@ -14,13 +14,23 @@ _FLAGS = ("-allowProvisioningUpdates", "-allowProvisioningDeviceRegistration")
 _SETTINGS = {"SYMROOT", "CODE_SIGN_STYLE", "DEVELOPMENT_TEAM", "PRODUCT_BUNDLE_IDENTIFIER"}
 _FRAMEWORKS = {"CoreML", "Foundation", "Network", "UIKit"}
 # In place of main.m, which needs UIKit.
-_MAIN = '#include "launch.h"\n#include <unistd.h>\nint main(int n, char **words) { _exit(opgold_launch(n, words)); }\n'
+_MAIN = """#include <stdlib.h>
+#include <unistd.h>
+#include "launch.h"
+int main(int count, char **words) {
+  if (getenv("STANDIN_NEVER_ACTIVE")) _exit(sleep(120));
+  _exit(opgold_launch(count, words));
+}
+"""
+# What the system supplies, and a symbol that a library may want of it.
+_LIBRARIES = {"-lc++": "__cxa_throw", "-lsqlite3": "sqlite3_open_v2", "-lz": "deflateInit2_"}
 
 
 def compile_for_linux(words, slice_name, folder=None):
     import subprocess
 
     kept, frameworks, words = [], set(), list(words)
+    unlinked = [symbol for flag, symbol in _LIBRARIES.items() if flag not in words]
     while words:
         word = words.pop(0)
         if word == "-framework":
@@ -29,7 +39,11 @@ def compile_for_linux(words, slice_name, folder=None):
             kept.append(os.path.realpath(os.path.join(folder or "", word)))
             if f"/{slice_name}/" not in kept[-1]:
                 leave(1, f"ld: error: linking in {word}, which was built for another platform")
-        elif word != "-lc++":
+            with open(kept[-1], "rb") as library:
+                content = library.read()
+            if undefined := [symbol for symbol in unlinked if symbol.encode() in content]:
+                leave(1, f"ld: error: Undefined symbols for architecture arm64: {undefined}")
+        elif word not in _LIBRARIES:
             kept.append(word)
     if not {"CoreML", "Foundation"} <= frameworks <= _FRAMEWORKS:
         leave(1, f"ld: error: cannot link ONNX Runtime with the frameworks {sorted(frameworks)}")

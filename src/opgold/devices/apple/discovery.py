@@ -7,6 +7,7 @@ from typing import Any
 
 from opgold.devices.apple.xcode import OLDEST_IOS
 from opgold.errors import Unavailable
+from opgold.runtimes.coreml import devicectl
 from opgold.runtimes.coreml.devicectl import DevicectlFailed, result_of
 
 NAMES = {"ipad": "iPad", "iphone": "iPhone"}
@@ -21,13 +22,13 @@ NO_DEVELOPER_MODE = (
 )
 OUT_OF_REACH = "{name} is out of reach. Plug its cable in, unlock it, and run again."
 _BY_DEVICECTLS_WORDS = {
-    "could not be, unlocked": LOCKED,
-    "developer mode is disabled": NO_DEVELOPER_MODE,
-    "explicitly trusted by the user": (
+    devicectl.LOCKED: LOCKED,
+    devicectl.NO_DEVELOPER_MODE: NO_DEVELOPER_MODE,
+    devicectl.UNTRUSTED: (
         "{name} does not trust the app's developer yet. Trust them under Settings > General > VPN & Device Management."
     ),
     "unable to locate a device": OUT_OF_REACH,
-    "no space left": "{name} is full. Free some space on it, and run again.",
+    devicectl.FULL: "{name} is full. Free some space on it, and run again.",
 }
 
 
@@ -86,7 +87,7 @@ class Listed:
 
 def list_devices() -> list[Listed]:
     try:
-        entries = result_of("list devices").get("devices", ())
+        entries = result_of("list devices", None).get("devices", ())
     except DevicectlFailed as failure:
         raise Unavailable(f"devicectl cannot list the devices: {failure} Run: xcodebuild -runFirstLaunch") from None
     return [device for device in map(Listed.read, entries) if device and device.kind in NAMES]
@@ -121,12 +122,12 @@ def wake(device: Listed) -> Listed:
     if not device.paired:
         raise Unavailable(device.say(UNPAIRED))
     try:
-        device = Listed.read(result_of("device info details", ["--device", device.identifier])) or device
+        device = Listed.read(result_of("device info details", device.identifier)) or device
         if not device.in_reach:
             raise Unavailable(device.say(OUT_OF_REACH))
         if device.developer_mode == "disabled":
             raise Unavailable(device.say(NO_DEVELOPER_MODE))
-        if result_of("device info lockState", ["--device", device.identifier]).get("passcodeRequired"):
+        if result_of("device info lockState", device.identifier).get("passcodeRequired"):
             raise Unavailable(device.say(LOCKED))
     except DevicectlFailed as failure:
         words = str(failure)

@@ -1,6 +1,9 @@
 """Core ML on an iPad or iPhone: keeps Apple's ModelRunner app running for the worker that speaks to it."""
 
+import re
 import shutil
+import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,17 +11,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from opgold.devices.apple.tether import KILLED, Tether
+from opgold.devices.apple.tether import KILLED, START_TIMEOUT, Tether
 from opgold.devices.apple.xcode import App, Project
 from opgold.devices.base import Build, Notify, Slot, TimingFailed
 from opgold.devices.native.cache import digest
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.errors import OpgoldError, Unavailable
-from opgold.runtimes.coreml.devicectl import is_running, result_of
+from opgold.runtimes.coreml.devicectl import Container, is_running, result_of
 from opgold.suite.target import Runtime
 from opgold.worker.job import Job, Report
 
 _CALL_TIMEOUT = 60.0
+_SERVICE = "Documents/modelrunnerd"
+_MESSAGES = f"{_SERVICE}/requests/messages"
+_REQUEST_ID = re.compile(r"[0-9a-f-]{36}")
 
 
 class ModelRunnerExecutor(WorkerExecutor):
@@ -92,15 +98,28 @@ class ModelRunnerExecutor(WorkerExecutor):
         """Launching an app that runs brings it to the front, where the C runner's app may have been since."""
         tether, app, device = self._tether, self._app, self._tether.device
         with tether.using(app, "run ModelRunner"):
+            container, known = Container(device.identifier, app.bundle), self._app_process
+            if self._hung or known is None or not is_running(device.identifier, known):
+                _blank_old_requests(container)
             afresh = ["--terminate-existing"] if self._hung else []
-            launched = result_of("device process launch", [*tether.address, *afresh, app.bundle])
+            launched = result_of("device process launch", device.identifier, [*afresh, app.bundle])
             process, self._hung = launched["process"]["processIdentifier"], False
-            if process != self._app_process and self._loaded:
-                super().close()  # the models that were loaded for timing went with the old app
+            if process != known:
+                self._await_folders(container)
+                if self._loaded:
+                    super().close()  # the models that were loaded for timing went with the old app
             self._app_process = process
             names = {"name": device.name, "kind": device.kind, "identifier": device.identifier, "udid": device.udid}
             self._action("attach", {**names, "ios": list(device.ios), "bundle": app.bundle, "process": process})
             yield
+
+    def _await_folders(self, container: Container) -> None:
+        """A request that came first would have devicectl make them, and the app could then never answer."""
+        deadline = time.monotonic() + START_TIMEOUT
+        while not _has_folders(container):
+            if time.monotonic() > deadline:
+                raise self._tether.never_started(START_TIMEOUT)
+            time.sleep(0.1)
 
     def _app_died(self, report: Report) -> bool:
         """Raises `DeviceLost` if the failure in this report was the device's."""
@@ -119,3 +138,22 @@ class ModelRunnerExecutor(WorkerExecutor):
 
     def _killed(self, report: Report) -> Report:
         return Report("error", report.stage, self._tether.device.say(KILLED))
+
+
+def _has_folders(container: Container) -> bool:
+    """The app makes the one for its responses last."""
+    return "modelrunnerd" in container.names_in("Documents") and "responses" in container.names_in(_SERVICE)
+
+
+def _blank_old_requests(container: Container) -> None:
+    """At its start the app answers every request that it finds, the one that killed it too.
+
+    Neither it nor devicectl can delete them, but it passes over one that it cannot decode.
+    """
+    requests = list(filter(_REQUEST_ID.fullmatch, container.names_in(_MESSAGES))) if _has_folders(container) else []
+    if requests:
+        with tempfile.TemporaryDirectory() as blanks:
+            for request in requests:
+                Path(blanks, request).mkdir()
+                Path(blanks, request, "message.json").write_text("{}")
+            container.put(Path(blanks), _MESSAGES)

@@ -16,7 +16,8 @@ from opgold.devices.native.programs import BUILD_TIMEOUT, run_program
 _APP_SOURCES = Path(__file__).with_name("app")
 _NAME = "runner"
 _FRAMEWORKS = ("CoreML", "Foundation", "Network", "UIKit")
-_LINK_FLAGS = ["-lc++", *(flag for name in _FRAMEWORKS for flag in ("-framework", name))]
+_LIBRARIES = ("-lc++", "-lsqlite3", "-lz")  # the last two from 1.31, for its telemetry, which stays off
+_LINK_FLAGS = [*_LIBRARIES, *(flag for name in _FRAMEWORKS for flag in ("-framework", name))]
 _FILE_TYPES = {".c": "sourcecode.c.c", ".m": "sourcecode.c.objc"}
 _SETTINGS = {
     "ALWAYS_SEARCH_USER_PATHS": "NO",

@@ -17,13 +17,17 @@ KILLED = (
     "{name} killed the app before it had finished. Leave the app in front and the device unlocked, and run again. "
     "If it is always the same case, its model needs more memory than iOS gives an app."
 )
+_NOT_IN_FRONT = (
+    "The app was launched on {name}, but did not come to the front within {seconds:g} s. Wake its screen, dismiss any "
+    "alert on it, and run again."
+)
+START_TIMEOUT = 60.0  # for an app to show a sign of life
 _INSTALL_TIMEOUT = 600.0
 
 
 class Tether:
     def __init__(self, device: Listed, signing: Signing, xcode_version: str, notify: Notify) -> None:
         self.device, self._signing, self._xcode, self._notify = device, signing, xcode_version, notify
-        self.address = ["--device", device.identifier]
         self._built: dict[str, App | OpgoldError] = {}
         self._installed: set[str] = set()  # by this process: an earlier run's app may have been deleted since
 
@@ -66,20 +70,27 @@ class Tether:
         advice = f"{self.device} answers now, perhaps over Wi-Fi. Check its cable, and run again."
         return DeviceLost(f"Cannot {purpose}: {words.rstrip('.')}. {advice}")
 
+    def never_started(self, seconds: float) -> DeviceLost:
+        try:
+            self.check()
+        except DeviceLost as lost:
+            return lost
+        return DeviceLost(_NOT_IN_FRONT.format(name=self.device, seconds=seconds))
+
     def remove(self, app: App) -> None:
         """Uninstall an app with its files, unless it is the last: iOS would then forget that it trusts the team."""
         with locked(f"apple {self.device.udid}"), suppress(DevicectlFailed):
             note = self._note(app)
             if note.exists() and len(list(note.parent.glob(f"{self._signing.bundle_prefix}.*"))) > 1:
                 note.unlink()
-                result_of("device uninstall app", [*self.address, app.bundle])
+                result_of("device uninstall app", self.device.identifier, [app.bundle])
 
     def _install(self, app: App) -> None:
         """All releases share one identifier, since a free account may have only three apps on a device."""
         note = self._note(app)
         if app.bundle not in self._installed or not note.exists() or read_text(note) != str(app.path):
             note.unlink(missing_ok=True)
-            result_of("device install app", [*self.address, app.path], _INSTALL_TIMEOUT)
+            result_of("device install app", self.device.identifier, [app.path], _INSTALL_TIMEOUT)
             write_atomically(note, str(app.path))
             self._installed.add(app.bundle)
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -25,8 +26,12 @@ from opgold.worker.job import Job, Report, Tensors
 
 _FIRST_IOS_WITH_PLAN = (17, 4)
 _MODEL_SERVICE_ERROR = -32001
-# ModelRunner gives its own complaints the same code as Core ML's.
-_APPS_OWN_ERRORS = ("Malformed request:", "Missing resource:", "Invalid resource:", "Unsupported request:")
+# ModelRunner gives its own troubles the same code as Core ML's errors, and passes on only their description.
+_APPS_OWN_ERRORS = re.compile(
+    r"^(Malformed request|Missing resource|Invalid resource|Unsupported request|Unsupported model):"
+    r"|\bModelRunner\.|^The data couldn.t be |No space left on device"
+    r"|[“„«「].+[”“»」]"  # in every language, Foundation's errors about a file quote its name
+)
 _POLL_SECONDS = 0.05
 _POLLS_BETWEEN_CHECKS = 4
 
@@ -160,6 +165,6 @@ class RemoteSession(Session):
             raise Refused(str(error)) from error
         except Exception as error:
             message = str(getattr(error, "message", ""))
-            if getattr(error, "error_code", None) == _MODEL_SERVICE_ERROR and not message.startswith(_APPS_OWN_ERRORS):
+            if getattr(error, "error_code", None) == _MODEL_SERVICE_ERROR and not _APPS_OWN_ERRORS.search(message):
                 raise Refused(message) from error
             raise

@@ -2,7 +2,9 @@
 #include "launch.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <ftw.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,6 +15,7 @@
 #include <unistd.h>
 
 #include "runner.h"
+#include "unpack.h"
 
 #define SECONDS_TO_KEEP_FOLDERS (24 * 60 * 60)  // those that a lost connection left behind
 #define ECHO_LINE_BYTES 256
@@ -65,13 +68,34 @@ static int encode_output(void) {
   return dup2(ends[1], STDOUT_FILENO) < 0 || pthread_create(&thread, NULL, print_as_hex, NULL) ? -1 : 0;
 }
 
+static bool touch(const char *path) {
+  FILE *file = fopen(path, "w");
+  return file && !fclose(file);
+}
+
+// A folder that devicectl makes belongs to root. So a batch comes as one file, and the app makes its folder.
+static bool enter_batch(const char *name, const char *sign_of_life) {
+  char parcel[PATH_MAX];
+  snprintf(parcel, sizeof parcel, "../%s.parcel", name);
+  if ((mkdir(name, 0755) && errno != EEXIST) || chdir(name) || !touch(sign_of_life)) return false;
+  if (access(parcel, F_OK) && !access("request", F_OK)) return true;  // an earlier launch unpacked it
+  if (!unpack(parcel)) return false;
+  remove(parcel);
+  return true;
+}
+
 int opgold_launch(int argc, char **argv) {
   const char *home = getenv("HOME");
   if (!home || chdir(home) || chdir("Documents") || encode_output()) {
     perror("opgold: Cannot set the app up");
     return 2;
   }
-  for (int i = 2; i < argc; i++) remove_folder(argv[i]);
+  for (int i = 3; i < argc; i++) remove_folder(argv[i]);
   remove_old_folders();
-  return argc < 2 || !strcmp(argv[1], "none") ? 0 : opgold_run(argv[1]);
+  if (argc < 3 || !strcmp(argv[1], "none")) return 0;
+  if (!enter_batch(argv[1], argv[2])) {
+    perror("opgold: Cannot unpack the jobs");
+    return 2;
+  }
+  return opgold_run(".");
 }

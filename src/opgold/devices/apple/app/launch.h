@@ -1,5 +1,5 @@
 #pragma once
 
-// One launch of the app. Arguments: the folder of jobs under ~/Documents, then any folders there to remove.
-// Returns the exit status.
+// One launch of the app. Arguments: the name of a batch or `none`, the file to make in its folder as a sign of life,
+// then anything in ~/Documents to remove. Returns the exit status.
 int opgold_launch(int argc, char **argv);
