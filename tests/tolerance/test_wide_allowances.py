@@ -69,6 +69,12 @@ def test_a_ranking_holds_no_index_twice(ending):
     assert [judged.verdict(y=[[2, 1], second]) for second in ([1, 2], [1, 1], [2, 2])] == ["ok", "wrong", "wrong"]
 
 
+def test_nor_does_a_stored_ranking():
+    x = f32([0.1, 0.9, 0.900001, 0.5])
+    judged = Judged("s = Tanh(x) v, i = TopK(s, k) y = Identity(i)", {"x": x}, stored={"y": np.array([1, 1])}, k=[2])
+    assert judged.examine(y=[2, 1]).mismatches
+
+
 def test_scores_that_share_their_step_with_boxes():
     text = "b = Mul(x, k) q = QuantizeLinear(b, s) y = DequantizeLinear(q, s)"
     x = f32(np.random.default_rng(0).uniform(size=(100, 5)))

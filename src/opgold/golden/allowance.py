@@ -31,10 +31,13 @@ class Allowance:
             got = finite(actual)
             bad |= (error > 0) & ~((self.ranges[:, 0] <= got) & (got <= self.ranges[:, 1])).any(0)
         if self.rankings is not None:
-            places = np.stack([self.rankings.ravel(), finite(actual).ravel()], -1)
-            _, which, counts = np.unique(places, axis=0, return_inverse=True, return_counts=True)
-            bad |= (error > 0) & (counts[which] > 1).reshape(error.shape)
+            bad |= (error > 0) & (self._repeated(actual) | self._repeated(golden))  # a stored golden may be wrong
         return np.asarray(bad)
+
+    def _repeated(self, indices: Array) -> NDArray[np.bool_]:
+        places = np.stack([self.rankings.ravel(), finite(indices).ravel()], -1)
+        _, which, counts = np.unique(places, axis=0, return_inverse=True, return_counts=True)
+        return np.asarray(counts[which] > 1).reshape(indices.shape)
 
 
 @dataclass(frozen=True)
