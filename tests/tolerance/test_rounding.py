@@ -258,3 +258,22 @@ def test_stored_outputs_may_have_rounded_the_other_way():
     exact = Judged("y = Sigmoid(x)", {"x": x}).golden["y"]
     judged = Judged("y = Sigmoid(x)", {"x": x}, stored={"y": exact + f32(2e-7)})
     assert [judged.verdict(y=exact - f32(off)) for off in (2e-7, 2e-6)] == ["ok", "wrong"]
+
+
+@pytest.mark.parametrize("text", ["y = MatMul(x, w)", "t = Transpose(w) y = Gemm<transB=1>(x, t)"])
+def test_a_sum_that_climbs_before_it_cancels_may_be_added_in_order(text):
+    random = np.random.default_rng(0)
+    x = random.normal(1, 0.1, (2, 2048)).astype(np.float32)
+    w = (random.random((2048, 8)) * np.repeat([[1], [-1]], 1024, 0)).astype(np.float32)
+    judged, in_order = Judged(text, {"x": x}, w=w), np.cumsum(x[:, :, None] * w, 1, np.float32)[:, -1]
+    assert judged.verdict(y=in_order) == "ok"
+    assert judged.verdict(y=in_order + 0.02) == "wrong"
+
+
+@pytest.mark.parametrize("other", [1e9, np.inf, np.nan])
+def test_the_partial_sums_of_one_row_do_not_set_the_bound_of_another(other):
+    random = np.random.default_rng(0)
+    x, w = random.normal(0, 1, (2, 256)).astype(np.float32), random.normal(0, 1, (256, 64)).astype(np.float32)
+    bounds = [Judged("y = MatMul(x, w)", {"x": x * np.float32([[1], [k]])}, w=w) for k in (1, other)]
+    alone, beside = (np.median(each.reference.allowance("y", Arithmetic()).bound[0]) for each in bounds)
+    assert alone / 2 < beside < alone * 2

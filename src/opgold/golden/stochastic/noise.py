@@ -20,6 +20,7 @@ _APPROXIMATION, _COARSE_ERF = 2, 4  # roundings of one. On WebGPU and on ARM, Er
 # coremltools fuses a scale and a shift into a batch norm whose variance is 1 + 1e-5, which loses 5e-6 of the product.
 _AS_BATCH_NORM = 2.5e-6
 _DRIFT = 1 / 16  # of a rounding for each term: equal terms round the same way each time, so their errors do not cancel
+_PARTS = 16  # places at which a partial sum is taken
 # Never near zero, so that a single source of noise shows its size in every sample.
 _DRAWS = np.concatenate([np.linspace(-1, -0.5, 128), np.linspace(0.5, 1, 128)])
 
@@ -142,6 +143,11 @@ class Kernel:
         factors = inputs[: 2 if kind in kinds.PRODUCTS else 1]
         growth = math.sqrt(terms) / 2 + _DRIFT * terms * min(map(_share_repeated, factors))
         error = self.inner.roundoff * (magnitudes / 2 + growth * size)
+        if kind in ("MatMul", "Gemm", "Conv"):
+            # As a share of each result's own terms, so that one huge row loosens no other.
+            others = (0, *range(2, size.ndim)) if kind == "Conv" else tuple(range(size.ndim - 1))
+            share = _finite(_partial_sums(self.node, *factors) / magnitudes.mean(others, keepdims=True))
+            error = np.maximum(error, self.inner.roundoff * math.sqrt(terms) / 2 * share * magnitudes)
         if kind in kinds.PRODUCTS:  # a fusion may round the weights anew, and a kernel each product
             error = error + self.own.roundoff * magnitudes / math.sqrt(terms)
         if kind in kinds.COUNTING and all((each == np.rint(each)).all() for each in factors):
@@ -171,6 +177,21 @@ def _terms(node: NodeProto, inputs: list[Any], y: Any) -> float:
     if kind in ("Sum", "Mean"):
         return len(inputs)
     return float(math.prod(attribute(node, "kernel_shape") or [x.size / y.size]))
+
+
+def _partial_sums(node: NodeProto, x: Any, w: Any) -> Any:
+    """Their usual size for each column of weights, on the mean input. Runs of one sign make it dwarf the result."""
+    shape: tuple[int, ...] = (-1,)
+    if node.op_type == "Conv" and attribute(node, "group", 1) == 1:
+        mean = x.mean((0, *range(2, x.ndim))).repeat(math.prod(w.shape[2:]))
+        w, shape = w.reshape(len(w), -1).T, (-1, *[1] * (x.ndim - 2))
+    elif node.op_type != "Conv" and w.ndim == 2:
+        rows = x.T if attribute(node, "transA", 0) else x.reshape(-1, x.shape[-1])
+        mean, w = attribute(node, "alpha", 1.0) * rows.mean(0), w.T if attribute(node, "transB", 0) else w
+    else:
+        return 0.0
+    parts = [a @ b for a, b in zip(np.array_split(mean, _PARTS), np.array_split(w, _PARTS), strict=True)]
+    return np.sqrt(np.mean(np.cumsum(parts, 0) ** 2, 0)).reshape(shape)
 
 
 def _is_per_channel(factor: Any, y: Any) -> bool:
