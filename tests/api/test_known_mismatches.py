@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from opgold import Case, Known, Onnx, OpgoldError
+from opgold.suite.failure import Failure
+from opgold.suite.mismatch import Cause, Kind, Mismatch
 from support.models import write_folder
 from support.runs import run_opgold
 
@@ -49,3 +51,19 @@ def test_the_runtime_is_not_accused_of_a_users_wrong_outputs(tmp_path, command):
     assert run.status == 1
     assert "is not accused" in run.output
     assert not (tmp_path / "issue").exists()
+
+
+def test_reduce_does_not_advise_a_report_of_an_overflow(tmp_path):
+    model = Onnx("e = Exp(x) y = Softmax(e)").build({"x": X})
+    (tmp_path / "m.onnx").write_bytes(model.data)
+    run = run_opgold("reduce", "m.onnx", "--input", "x=[100,1,1,1]", "--runs", "1", "--out", "small", cwd=tmp_path)
+    assert run.status == 0
+    assert "nothing to report upstream" in run.output
+
+
+def test_an_overflow_is_another_failure_than_the_runtimes_own():
+    def failure(cause):
+        return Failure.of("wrong", "compare", "", None, [Mismatch("y", Kind.NAN, cause=cause)])
+
+    assert not failure(Cause.OVERFLOW).same_as(failure(Cause.RUNTIME))
+    assert failure(Cause.DATA).same_as(failure(Cause.RUNTIME))  # a part of a model has no stored outputs

@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from opgold import Onnx
 from opgold.engine.core import Engine
 from opgold.extend import Executor, Report, WorkerExecutor
 from opgold.runtimes.onnxruntime.optimiser import KNOWN_RULES
 from opgold.triage.blame import blame, passes_of
 from opgold.triage.suspect import confirm
 from support.buried import ort, report
+from support.models import write_folder
 from support.runs import run_opgold
 from support.triage_cases import CHAIN, case_of, tamper
 
@@ -72,3 +75,27 @@ def test_the_command():
     assert (run.status, "disabled_optimizers=['Pad_Fusion']" in run.output) == (0, True), run.output
     run = run_opgold("blame", "suites/ort")
     assert (run.status, "Name one" in run.output) == (2, True)
+
+
+def padded_pool(folder, stored, more=""):
+    """Release 1.17.3 fuses the Pad into the MaxPool, and so loses its zeros."""
+    model = Onnx(
+        f"p = Pad(x, pads) y = MaxPool<kernel_shape=[2], pads=[0, 0]>(p) {more}",
+        constants={"pads": np.int64([0, 0, 1] * 2)},
+    )
+    write_folder(
+        folder / "m", model, {"x": np.float32([[[-1, -1]]])}, {k: np.float32([[v]]) for k, v in stored.items()}
+    )
+
+
+def test_a_wrong_stored_output_does_not_hide_the_pass_that_spoils_another(tmp_path):
+    padded_pool(tmp_path, {"y": [0, -1, 0], "z": [1, 5]}, "z = Neg(x)")
+    run = run_opgold("blame", "m", "--runtime", "onnxruntime==1.17.3", "--runs", "1", cwd=tmp_path)
+    assert "Turning off Pad_Fusion cures it" in run.output
+
+
+def test_outputs_stored_from_a_faulty_release_do_not_accuse_the_mended_one(tmp_path):
+    padded_pool(tmp_path, {"y": [-1, -1, -1]})
+    run = run_opgold("repro", "m", "--good", "onnxruntime==1.17.3", "--runs", "1", "--out", "issue", cwd=tmp_path)
+    assert run.status == 1
+    assert "is not accused" in run.output

@@ -76,7 +76,7 @@ def confirmed(
         try:
             suspect = confirm(engine, test, target, good, runs)
             if accusing:
-                accuse(suspect)
+                suspect = accuse(suspect)
             output.say(f"{test.id} fails on {suspect.run.where} in {suspect.runs} of {suspect.runs} runs.")
             output.say(f"    {told(suspect.run)}")
             yield suspect, output

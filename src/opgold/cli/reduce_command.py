@@ -25,7 +25,7 @@ from opgold.sources.user_models import UserOptions
 from opgold.triage.folders import fresh_folder, holds_all_of, write_test_data
 from opgold.triage.reduce.reducer import DEFAULT_TIME_LIMIT, Reduction, reduce
 from opgold.triage.reduce.trial import Trial
-from opgold.triage.suspect import told
+from opgold.triage.suspect import is_innocent, told
 
 
 @click.command(epilog=ONE_PATH_HELP)
@@ -66,6 +66,9 @@ def command(
             output.say(line)
         if written is None:
             output.say("The folder holds the model and tensors, but not the case's tolerance, options or placement.")
+        if is_innocent(suspect.run, control):
+            output.say(f"Wrote {out}. The cause is in the model or its data, so there is nothing to report upstream.")
+            return
         flags = {"--runtime": str(target.runtime), "--device": device != "host" and device, "--good": good}
         given = [word for pair in {**flags, "--good-device": good_device}.items() if pair[1] for word in map(str, pair)]
         output.say(

@@ -96,8 +96,7 @@ class Record:
 
     @property
     def failure(self) -> Failure:
-        kinds = (each.kind for each in self.mismatches)
-        return Failure.of(self.outcome, self.stage, self.message, self.signal, kinds)
+        return Failure.of(self.outcome, self.stage, self.message, self.signal, self.mismatches)
 
     def result(self) -> Result:
         return Result.from_record({"version": None, **_fields(self.line)})

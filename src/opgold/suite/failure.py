@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from opgold.suite.mismatch import Mismatch
 from opgold.suite.outcomes import Observation, Outcome
 
 # Before its cause, a refusal tends to give source paths and the node, which change with the release and the model.
@@ -19,24 +20,27 @@ class Failure:
     stage: str
     signal: str  # of a crash
     reason: str  # of a refusal
-    kinds: frozenset[str]  # of a wrong result's mismatches
+    ways: frozenset[tuple[str, bool]]  # of each mismatch: its kind, and whether the model's precision is its cause
 
     @classmethod
-    def of(cls, outcome: str, stage: str, message: str, signal: str | None, kinds: Iterable[str]) -> "Failure":
+    def of(
+        cls, outcome: str, stage: str, message: str, signal: str | None, mismatches: Iterable[Mismatch]
+    ) -> "Failure":
         reason = gist(wording(_cause(message))) if outcome == Outcome.REFUSED else ""
-        return cls(outcome, stage, signal or "", reason, frozenset(kinds))
+        ways = frozenset((each.kind, each.cause.is_precision) for each in mismatches)
+        return cls(outcome, stage, signal or "", reason, ways)
 
     @classmethod
     def seen_in(cls, seen: Observation) -> "Failure":
-        return cls.of(seen.outcome, seen.stage, seen.message, seen.signal, seen.kinds)
+        return cls.of(seen.outcome, seen.stage, seen.message, seen.signal, seen.mismatches)
 
     def same_as(self, other: "Failure") -> bool:
         return self.part_of(other) and other.part_of(self)
 
     def part_of(self, other: "Failure") -> bool:
         """The same, but perhaps in fewer outputs, as when a model is cut."""
-        # Older records and failed asserts do not say how a result was wrong, so their kinds cannot differ.
-        alike = self.kinds <= other.kinds or not other.kinds
+        # Older records and failed asserts do not say how a result was wrong, so their ways cannot differ.
+        alike = self.ways <= other.ways or not other.ways
         ours, theirs = ((each.outcome, each.stage, each.signal, each.reason) for each in (self, other))
         return alike and ours == theirs
 

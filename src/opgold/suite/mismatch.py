@@ -23,6 +23,10 @@ class Cause(StrEnum):
     ROUNDING = "rounding"  # it can take a value to the edge of a function's domain, as in Log(1 - Sigmoid(25))
     DATA = "data"  # the runtime and the oracle agree with each other, against the outputs that were given
 
+    @property
+    def is_precision(self) -> bool:
+        return self in (Cause.OVERFLOW, Cause.ROUNDING)
+
 
 @dataclass(frozen=True)
 class Mismatch:

@@ -96,15 +96,34 @@ def confirm(
     return _held_against(good, suspect) if good else suspect
 
 
-def accuse(suspect: Suspect) -> None:
-    """Raises unless the failure is the runtime's. It is, whatever its cause, if another runtime is right."""
-    causes = {each.cause for each in suspect.run.seen.mismatches}
-    if causes and Cause.RUNTIME not in causes and not suspect.good:
-        culprit = "the model or its stored outputs" if Cause.DATA in causes else "the model's own precision"
+def accuse(suspect: Suspect) -> Suspect:
+    """The part of the failure that is the runtime's. Raises if none is."""
+    if is_innocent(suspect.run, suspect.good):
+        by_data = any(each.cause == Cause.DATA for each in suspect.run.seen.mismatches)
+        culprit = "the model or its stored outputs" if by_data else "the model's own precision"
         raise NotReproduced(
             f"{suspect.test.id} is wrong because of {culprit}, so {suspect.run.where} is not accused.\n"
             f"    {told(suspect.run)}"
         )
+    if not (excused := _excused(suspect.run, suspect.good)):
+        return suspect
+    # Or they would hide the pass that cures the rest, and the script would fail on a mended runtime.
+    test = replace(suspect.test, ignored=(*suspect.test.ignored, *excused))
+    return confirm(suspect.engine, test, suspect.target, suspect.good, suspect.runs)
+
+
+def is_innocent(run: Run, good: Target | None) -> bool:
+    """Whether it is wrong, but in no output through the runtime's fault."""
+    return 0 < len(_excused(run, good)) == len(run.seen.mismatches)
+
+
+def _excused(run: Run, good: Target | None) -> list[str]:
+    """The model's precision is no excuse if another runtime copes. Stored outputs may be that runtime's own mistake."""
+    return [
+        each.output
+        for each in run.seen.mismatches
+        if each.cause == Cause.DATA or (each.cause.is_precision and not good)
+    ]
 
 
 def told(run: Run) -> str:

@@ -17,7 +17,7 @@ from opgold.golden.asking import OracleGaveUp
 from opgold.sources.tests import Checking, Test, TestData
 from opgold.suite.case import Refusal
 from opgold.suite.failure import Failure
-from opgold.suite.mismatch import Cause, Kind
+from opgold.suite.mismatch import Kind
 from opgold.suite.outcomes import Outcome
 from opgold.suite.placement import Placement
 from opgold.triage.reduce.placement import Misplacement
@@ -82,8 +82,6 @@ class Trial:
             self._engine.connect(run.target)  # raises if the device is lost
             self.own_errors.append(run.seen.message)
         if run.right or run.job is None or not Failure.seen_in(run.seen).part_of(self.suspect.failure):
-            return False
-        if not _causes(run) <= _causes(self.suspect.run):  # such as an overflow that only the cut brought about
             return False
         return self._misplacement is None or self._misplacement.shows_in(run)
 
@@ -178,15 +176,10 @@ class Trial:
         faults = (against_oracle(self.suspect) if self.suspect.data.golden else None) or ()
         if faults and self.suspect.failure.outcome == Outcome.WRONG and not self._good:
             raise BadInput(
-                f"The outputs given for {self.suspect.test.id} differ from the oracle's ({faults[0]}), so nothing can "
-                "judge its parts. Mend or delete those outputs, or name a runtime that gives them with --good."
+                f"The outputs given for {self.suspect.test.id} differ from the oracle's in {faults[0].output}, so "
+                "nothing can judge its parts. Mend or delete them, or name a runtime that gives them with --good."
             )
         return not faults
-
-
-def _causes(run: Run) -> set[Cause]:
-    """A part has no stored outputs to be at fault."""
-    return {Cause.RUNTIME if each.cause == Cause.DATA else each.cause for each in run.seen.mismatches}
 
 
 def _empty(tensors: Tensors) -> set[str]:
