@@ -61,11 +61,16 @@ def describe(placed: Mapping[str, Any]) -> str:
     return "; ".join(parts)
 
 
+def share_taken(placed: Mapping[str, Any]) -> str:
+    """How much of the model the accelerator took: all, some or none."""
+    busy = {name for name, share in placed["providers"].items() if share["nodes"]}
+    return "none" if placed.get("accelerator") not in busy else "some" if len(busy) > 1 else "all"
+
+
 def _fault(expected: Placement | None, placed: Mapping[str, Any]) -> str | None:
-    accelerator = placed.get("accelerator")
+    accelerator, takes = placed.get("accelerator"), share_taken(placed)
     taken = placed["providers"].get(accelerator, {"nodes": 0})
     others = [share for name, share in placed["providers"].items() if name != accelerator and share["nodes"]]
-    takes = "none" if not taken["nodes"] else "some" if others else "all"
     if expected is None:
         # A model that was folded to constants leaves no node for anyone.
         return f"{accelerator} took none of the model" if accelerator and takes == "none" and others else None

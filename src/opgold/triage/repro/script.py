@@ -20,6 +20,7 @@ from opgold.suite.case import Refusal
 from opgold.suite.failure import Failure, wording
 from opgold.suite.known import one_or_many
 from opgold.suite.outcomes import Outcome
+from opgold.suite.placement import share_taken
 from opgold.suite.target import Target
 from opgold.triage.repro.rendering import render, render_file
 from opgold.triage.suspect import golden_of
@@ -157,7 +158,7 @@ def _shares_allowed(run: Run, repro: Repro) -> tuple[str, ...]:
         return ()
     if not repro.checks_placement:
         raise NoScript(f"one for {setting.runtime} cannot check placement")
-    if " of the model" not in result.message:
-        raise NoScript("a script can check only whether an accelerator took all, some or none of a model")
     wanted = run.wanted_placement
+    if wanted and run.placement and wanted.takes in ("any", share_taken(run.placement)):
+        raise NoScript("a script can check only whether an accelerator took all, some or none of a model")
     return (wanted.takes,) if wanted else ("all", "some")
