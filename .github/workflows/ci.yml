@@ -20,6 +20,7 @@ concurrency:
 
 env:
   MOBILE_RELEASE: ${{ vars.ONNXRUNTIME_MOBILE_RELEASE || '1.30.0' }}
+  ONE_RELEASE: ${{ vars.ONE_RELEASE || '1.30.1' }}
   POD_HOST: ${{ vars.ONNXRUNTIME_POD_HOST || 'https://download.onnxruntime.ai' }}
 
 jobs:
@@ -52,6 +53,7 @@ jobs:
           - { name: linux-x86-64, runner: ubuntu-24.04, environment: linux }
           - { name: linux-arm64, runner: ubuntu-24.04-arm, environment: linux }
           - { name: arm64-emulated, runner: ubuntu-24.04, environment: arm64 }
+          - { name: luci, runner: ubuntu-24.04, environment: luci }
           - { name: macos, runner: macos-15, environment: macos }
           - { name: ios-simulator, runner: macos-15, environment: ios-simulator }
     runs-on: ${{ matrix.runner }}
@@ -65,6 +67,15 @@ jobs:
         uses: ./.github/actions/install-qemu
       - if: matrix.environment == 'ios-simulator'
         uses: ./.github/actions/fetch-xcframework
+      # Unpacked, since installing it would also fetch TensorFlow for the package's other tools.
+      - name: Fetch luci from Samsung's release of ONE
+        if: matrix.environment == 'luci'
+        run: |
+          curl --fail --location --retry 3 --output "$RUNNER_TEMP/one.deb" \
+            "https://github.com/Samsung/ONE/releases/download/$ONE_RELEASE/one-compiler-noble_${ONE_RELEASE}_amd64.deb"
+          dpkg-deb --extract "$RUNNER_TEMP/one.deb" "$RUNNER_TEMP/one"
+          "$RUNNER_TEMP/one/usr/share/one/bin/circle-interpreter" --version
+          echo "OPGOLD_LUCI=$RUNNER_TEMP/one/usr/share/one/bin" >>"$GITHUB_ENV"
       - name: Boot a simulated iPad
         if: matrix.environment == 'ios-simulator'
         run: |
@@ -94,11 +105,21 @@ jobs:
           echo "OPGOLD_ANDROID_AAR=$RUNNER_TEMP/aar" >>"$GITHUB_ENV"
       - name: Let the emulator use KVM
         run: sudo chown "$USER" /dev/kvm
+      # https://github.com/ReactiveCircus/android-emulator-runner/issues/455
+      - name: Make room for the emulator's data partition, of over 7 GB
+        run: sudo rm -rf /usr/share/dotnet /usr/share/swift /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
       - uses: reactivecircus/android-emulator-runner@v2
+        timeout-minutes: 35 # less than the job's, so that results are kept
         with:
           api-level: ${{ matrix.api-level }}
           arch: x86_64
+          # The action's defaults, and a log file. crashpad_handler outlives the emulator, and the action would wait for
+          # as long as that held its pipes: https://github.com/ReactiveCircus/android-emulator-runner/issues/385
+          emulator-options: -no-window -gpu swiftshader_indirect -no-snapshot -noaudio -no-boot-anim >emulator.log 2>&1
           script: tox run -e android-emulator
+      - name: Show the emulator's log
+        if: failure()
+        run: cat emulator.log || true
       - if: always()
         uses: ./.github/actions/keep-results
         with:
