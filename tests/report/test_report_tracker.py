@@ -65,12 +65,21 @@ def test_every_state(github):
     github.issue(2, "closed", state_reason="not_planned")
     github.issue(3, "closed", pull_request={"merged_at": "2030-01-01T00:00:00Z"})
     github.issue(4, "closed", pull_request={"merged_at": None})
-    github.answer(5, 410)
+    github.answer(5, 410, message="This issue was deleted")
     tickets, warnings = ask(1, 2, 3, 4, 5, 6)
     states = ["open", "closed as not planned", "merged", "closed unmerged", "deleted", "not found"]
     assert (tickets, warnings) == ([*map(Ticket, states)], "")
     assert Tracker(print).ticket(url(3, "pull") + "#issuecomment-1") == Ticket("merged")
     assert Tracker(print).ticket("https://tracker.example/acme/runtime/issues/1") is None
+
+
+def test_gone_means_deleted_only_when_github_says_so(github):
+    github.retired = ["2022-11-28"]
+    github.issue(1, "open")
+    github.answer(2, 410, message="Issues are disabled for this repo")
+    tickets, warnings = ask(1, 2)
+    assert tickets == [Ticket("open"), None]
+    assert "status 410" in warnings
 
 
 def test_a_moved_issue_is_followed_with_the_token(github, monkeypatch):

@@ -16,6 +16,7 @@ class GitHub(HTTPServer):
         self.answers = {}  # by path: status, headers and body
         self.requests = []  # path, headers and the status given
         self.remaining, self.reset = 60, 0
+        self.retired = []  # versions of the API; a request that names none gets the oldest that is left
 
     def issue(self, number, state, path=None, repository="acme/runtime", **fields):
         kind = "pull" if "pull_request" in fields else "issues"
@@ -48,6 +49,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self):
         if self.headers["Authorization"] not in (None, f"Bearer {TOKEN}"):
             return 401, {}, {"message": "Bad credentials"}
+        if self.headers["X-GitHub-Api-Version"] in self.server.retired:
+            return 410, {}, {"message": "Gone"}
         if not self.server.remaining:
             return 403, {}, {"message": "API rate limit exceeded"}
         return self.server.answers.get(self.path, (404, {}, {"message": "Not Found"}))

@@ -25,14 +25,14 @@ from opgold.report.records import Warn
 
 _FORMAT = 1
 _API = "https://api.github.com"
-_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28", "User-Agent": "opgold"}
+# No version of the API is named: GitHub then uses the oldest that it supports, and would answer 410 to a retired one.
+_HEADERS = {"Accept": "application/vnd.github+json", "User-Agent": "opgold"}
 _ISSUE = re.compile(r"https?://(?:www\.)?github\.com/([\w-]+/(?!\.+/)[\w.-]+)/(?:issues|pull)/(\d+)(?:[/?#].*)?", re.A)
 _FRESH_SECONDS = 3600
 _PAUSE_SECONDS = 60  # GitHub's advice for a rate limit that names no time
 _TIMEOUT_SECONDS = 15
 _MOST_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
-_ABSENT: dict[int, str] = {HTTPStatus.NOT_FOUND: "not found", HTTPStatus.GONE: "deleted"}
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,10 @@ class Tracker:
                 raise ValueError("it redirects to another host")
         if status == HTTPStatus.NOT_MODIFIED and old:
             return old, etag
-        if status in _ABSENT:
-            return Ticket(_ABSENT[status]), ""
+        if status == HTTPStatus.NOT_FOUND:
+            return Ticket("not found"), ""
+        if status == HTTPStatus.GONE and b"deleted" in body:
+            return Ticket("deleted"), ""
         if status != HTTPStatus.OK:
             raise ValueError(f"status {status}")
         return _ticket(json.loads(body), repository, number), headers.get("ETag", "")
