@@ -74,8 +74,9 @@ REJECTED_AS_ML_PROGRAM = [
     # Compiled out of these by a mistyped macro: https://github.com/microsoft/onnxruntime/issues/26327
     rejected(f"{CORE_ML}>=1.22,<1.24"),
 ]
-# The report's own model, which is not public, ran about 10 times faster. Half of that is asked of this one.
-FASTER_THAN_CPU = Relative(at_most=1 / 5, case="large-fp32-on-cpu", runtime="onnxruntime")
+# The report's own model, which is not public, ran about 10 times faster. Nobody has timed this one on a device, so its
+# ratios are recorded and are no gate.
+AGAINST_CPU = Relative(at_most=None, case="large-fp32-on-cpu", runtime="onnxruntime")
 
 on_core_ml = {"runtimes": [CORE_ML], "observed": False}
 on_neural_engine = {"requires": NEURAL_ENGINE, "observed": False}
@@ -145,7 +146,7 @@ suite = Suite(
             runtimes=[CORE_ML],
             tolerance=LARGE.summed_in_half,
             placement=WHOLE,
-            budgets=[FASTER_THAN_CPU, Relative(at_most=1, case="large-uint8-on-cpu", runtime="onnxruntime")],
+            budgets=[AGAINST_CPU, Relative(at_most=None, case="large-uint8-on-cpu", runtime="onnxruntime")],
             **on_neural_engine,
         ),
         LARGE.fp16(
@@ -154,7 +155,7 @@ suite = Suite(
             options=ML_PROGRAM,
             tolerance=LARGE.summed_in_half,
             placement=WHOLE,
-            budgets=FASTER_THAN_CPU,
+            budgets=AGAINST_CPU,
             known=REJECTED_AS_ML_PROGRAM,
             **on_neural_engine,
         ),
@@ -163,7 +164,7 @@ suite = Suite(
             runtimes=["coreml"],
             options=FP16_PACKAGE,
             tolerance=LARGE.summed_in_half,
-            budgets=FASTER_THAN_CPU,
+            budgets=AGAINST_CPU,  # the package idles between predictions, while the CPU provider runs warm
             **on_neural_engine,
         ),
     ],

@@ -14,7 +14,8 @@ from opgold.zoo import calibrated
 
 NNAPI = "onnxruntime:nnapi"
 CPU_DISABLED, CPU_ONLY = {"nnapi_flags": ["CPU_DISABLED"]}, {"nnapi_flags": ["CPU_ONLY"]}
-NO_DEVICE_FOR_IT = "current set of target devices"
+# The drivers decline an operator, or one claims it and then fails to compile it.
+NO_DEVICE_FOR_IT = ("current set of target devices", "on createForDevices", "on compilation finish")
 
 
 def api_level(setting):
@@ -26,6 +27,7 @@ def devices(setting, *, cpu):
 
 
 HAS_NNAPI = Requires("API level 27", lambda on: api_level(on) >= 27)
+HAS_CONV = Requires("API level 28", lambda on: api_level(on) >= 28)
 IGNORES_CPU_FLAGS = Requires("API level 27 or 28", lambda on: api_level(on) in (27, 28))
 CHOOSES_DEVICES = Requires("API level 29", lambda on: api_level(on) >= 29)
 HAS_ACCELERATOR = Requires(
@@ -33,6 +35,15 @@ HAS_ACCELERATOR = Requires(
 )
 HAS_NO_ACCELERATOR = Requires(
     "API level 29 and no NNAPI accelerator", lambda on: api_level(on) >= 29 and not devices(on, cpu=False)
+)
+# Emulators and debug builds also list Android's sample drivers, which run the kernels of nnapi-reference.
+TIMES_REFERENCE_KERNELS = Requires(
+    "real hardware of API level 29, with no vendor's CPU driver",
+    lambda on: (
+        on.device != "android-emulator"
+        and api_level(on) >= 29
+        and all(name.startswith(("nnapi-reference", "nnapi-sample")) for name in devices(on, cpu=True))
+    ),
 )
 
 # NNAPI has Tanh and Add from its first level, and never Hardmax.
@@ -45,15 +56,13 @@ TAKES_TWO_PARTS = Placement(takes="some", partitions=2, fallback="Hardmax")
 TAKES_NONE = Placement(takes="none", fallback="Hardmax")
 
 IMAGE = {"x": uniform(shape=(1, 16, 96, 96))}
+# No Relu between them: 1.19 and 1.20 leave it between a Conv and its QuantizeLinear, and NNAPI cannot take that Conv.
 FLOAT = Onnx(
-    """
-    a = Conv<pads=[1, 1, 1, 1]>(x, first)
-    b = Relu(a)
-    y = Conv<strides=[8, 8]>(b, second)
-    """,
+    "a = Conv<pads=[1, 1, 1, 1]>(x, first)  y = Conv<strides=[8, 8]>(a, second)",
     constants={"first": uniform(-0.2, 0.2, shape=(64, 16, 3, 3)), "second": uniform(-0.1, 0.1, shape=(4, 64, 3, 3))},
 )
 FORMS = {"float": FLOAT, "quantised": calibrated(FLOAT, IMAGE, "uint8", float_io=True)}
+TAKES_FORM = {"float": HAS_CONV, "quantised": CHOOSES_DEVICES}  # QuantizeLinear came with level 29
 
 
 def from_level_27(placement):
@@ -101,7 +110,19 @@ suite = Suite(
                 inputs=IMAGE,
                 placement=Placement(takes="all", on=NNAPI),
                 budgets=Relative(at_most=None, runtime="onnxruntime", seconds=2),
-                requires=CHOOSES_DEVICES,
+                requires=TAKES_FORM[name],
+            )
+            for name, model in FORMS.items()
+        ),
+        # NNAPI's own CPU, which is all that an emulator has, takes both forms whole and gets them right.
+        *(
+            nnapi(
+                f"{name}-on-nnapis-cpu",
+                model,
+                inputs=IMAGE,
+                options=CPU_ONLY,
+                placement=Placement(takes="all"),
+                requires=TAKES_FORM[name],
             )
             for name, model in FORMS.items()
         ),
@@ -112,10 +133,7 @@ suite = Suite(
             runtimes=["onnxruntime"],
             options=CPU_ONLY,
             budgets=Relative(at_most=1, runtime=NNAPI),
-            requires=Requires(
-                "nnapi-reference as NNAPI's only CPU device",
-                lambda on: api_level(on) >= 29 and devices(on, cpu=True) == {"nnapi-reference"},
-            ),
+            requires=TIMES_REFERENCE_KERNELS,
         ),
     ],
 )
@@ -127,7 +145,9 @@ def runs_on_accelerators(target, name, model, inputs):
     None if ONNX Runtime itself keeps nodes back, as it does those from after the accelerators' feature level.
     """
     result = target.run(Case(name, model, inputs=inputs, options=CPU_DISABLED, placement=TAKES_ALL), check=False)
-    if result.outcome == "refused" and result.stage == "load" and NO_DEVICE_FOR_IT in result.message:
+    if (result.outcome, result.stage) == ("refused", "load") and any(
+        words in result.message for words in NO_DEVICE_FOR_IT
+    ):
         return False
     if result.outcome == "misplaced" and "is only supported on API" in result.message:
         return None

@@ -32,26 +32,31 @@ def red(records):
 
 GREEN = ("pass", "known", "skipped")
 EVERYWHERE = {"nnapi-is-preferred", "the-rest-goes-to-the-cpu", "cpu-disabled-still-falls-back", "cpu-only"}
-FROM_29 = EVERYWHERE | {
-    "both-cpu-flags",
-    "float-on-against-off",
+FROM_28 = EVERYWHERE | {"both-cpu-flags", "float-on-against-off", "float-on-nnapis-cpu"}
+FROM_29 = FROM_28 | {
     "quantised-on-against-off",
-    "cpu-provider-beats-nnapi-reference",
+    "quantised-on-nnapis-cpu",
     "test_flags_choose_between_the_cpu_and_all_other_devices",
 }
 NO_FALLBACK, FORMS = "test_cpu_disabled_fails_and_does_not_fall_back", "test_which_forms_the_accelerators_take"
+SPEED, NO_ACCELERATOR = "cpu-provider-beats-nnapi-reference", "cpu-disabled-without-accelerator"
 PASSING = {
     "api26": EVERYWHERE,
-    "api28": EVERYWHERE | {"both-cpu-flags", "cpu-disabled-is-ignored"},
-    "emulator": FROM_29 | {"cpu-disabled-without-accelerator"},
-    "dsp": FROM_29 | {FORMS, NO_FALLBACK},
-    "capable": FROM_29 | {FORMS},
+    "api28": FROM_28 | {"cpu-disabled-is-ignored"},
+    "emulator": FROM_29 | {NO_ACCELERATOR},  # it is never timed, so its speed may not pass
+    "debug-build": FROM_29 | {SPEED, NO_ACCELERATOR},
+    "1.19": FROM_29 | {SPEED, NO_ACCELERATOR},
+    "dsp": FROM_29 | {SPEED, FORMS, NO_FALLBACK},
+    "overclaims": FROM_29 | {SPEED, FORMS, NO_FALLBACK},
+    "capable": FROM_29 | {SPEED, FORMS},
 }
 
 
 @pytest.fixture(scope="module")
 def phones():
-    return run_on("suites/nnapi/fallback.py", [f"android:{serial}" for serial in (*PASSING, "falls-back")])
+    kinds = {"emulator": "android-emulator"}
+    devices = [f"{kinds.get(serial, 'android')}:{serial}" for serial in (*PASSING, "falls-back")]
+    return run_on("suites/nnapi/fallback.py", devices)
 
 
 @pytest.mark.parametrize("phone", PASSING)
@@ -112,7 +117,7 @@ def test_the_rejection_is_known_in_each_format_and_release_that_has_it(tablets, 
     assert with_verdict(tablets[release], "pass") == passing | always
 
 
-def test_a_neural_engine_must_be_much_faster_than_the_cpu(converter):
-    records = run_on(FP16_SUITE, ["ipad:1.32.0+ane", "ipad:1.32.0+slow"], "-k", "large-fp32-as or large-fp16-as")
-    for serial, outcome in (("1.32.0+ane", "ok"), ("1.32.0+slow", "slow")):
-        assert [record["outcome"] for record in records[serial].values()] == [outcome, outcome], red(records[serial])
+def test_a_neural_engines_speed_is_recorded_and_is_no_gate(converter):
+    (records,) = run_on(FP16_SUITE, ["ipad:1.32.0+slow"], "-k", "large-fp32-as or large-fp16-as").values()
+    assert [record["outcome"] for record in records.values()] == ["ok", "ok"], red(records)
+    assert [timing["ratio"] for record in records.values() for timing in record["timing"]] == pytest.approx([2] * 3)

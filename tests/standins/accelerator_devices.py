@@ -21,12 +21,16 @@ from opgold.worker.job import Report
 from support.ort_logs import COREML, CPU, NNAPI, compiled, line, listing, nnapi_devices, offer
 
 REFERENCE, DSP = {"name": "nnapi-reference", "type": "cpu"}, {"name": "dsp", "type": "accelerator"}
+SAMPLES = [{"name": f"nnapi-sample_{name}", "type": "cpu"} for name in ("all", "quant", "sl_shim")]
 PHONES = {
     "api26": (26, []),
     "api28": (28, []),
-    "emulator": (30, [REFERENCE]),
+    "emulator": (34, [*SAMPLES, REFERENCE]),
+    "debug-build": (34, [*SAMPLES, REFERENCE]),  # real hardware with the same drivers
+    "1.19": (30, [REFERENCE]),
     "dsp": (30, [DSP, REFERENCE]),  # the DSP takes quantised models only
     "capable": (30, [DSP, REFERENCE]),  # this one takes everything
+    "overclaims": (30, [DSP, REFERENCE]),  # this one claims the float models too, and fails to compile them
     "falls-back": (30, [DSP, REFERENCE]),  # a runtime that, against the thread, retries on the CPU provider
 }
 CPU_DISABLED, CPU_ONLY, ML_PROGRAM = 4, 8, 0x10
@@ -71,7 +75,9 @@ class Phone(StandIn):
 
     def connect(self):
         self.level, self.devices = PHONES[self.serial]
-        return Hardware("android", "arm64", "stand-in", facts={"api_level": self.level, "nnapi_devices": self.devices})
+        self.version = "1.19.2" if self.serial == "1.19" else self.version
+        facts = {"api_level": self.level, "nnapi_devices": self.devices}
+        return Hardware("android", "arm64", "stand-in", emulated=self.kind == "android-emulator", facts=facts)
 
     def place(self, graph, provider, report):
         flags, operators = provider.flags, [node.op_type for node in graph.node]
@@ -79,24 +85,32 @@ class Phone(StandIn):
             return Report("refused", "load", "Both NNAPI_FLAG_CPU_DISABLED and NNAPI_FLAG_CPU_ONLY are set")
         if self.level < 27:
             return replace(report, log=listing({CPU: operators}))
-        devices = [each for each in self.devices if flags != (CPU_DISABLED if each == REFERENCE else CPU_ONLY)]
-        verdicts = [(operator, operator != "Hardmax") for operator in operators]
+        devices = [each for each in self.devices if flags != (CPU_DISABLED if each["type"] == "cpu" else CPU_ONLY)]
+        verdicts = [(operator, operator not in self.lacks(operators)) for operator in operators]
         too_much = devices == [DSP] and "QuantizeLinear" not in operators and any(taken for _, taken in verdicts)
         if too_much and self.serial == "dsp":
             return Report("refused", "load", "The model cannot run using the current set of target devices, [dsp]")
+        if too_much and self.serial == "overclaims":
+            return Report("refused", "load", "ResultCode: ANEURALNETWORKS_OP_FAILED, on compilation finish")
         if too_much and self.serial == "falls-back":
             verdicts = [(operator, False) for operator in operators]
         return replace(report, log=nnapi_devices(devices) + partitioned(NNAPI, verdicts))
 
+    def lacks(self, operators):
+        lacking = {"Hardmax", *(["Conv"] if self.level < 28 else []), *(["QuantizeLinear"] if self.level < 29 else [])}
+        # These fold a Relu into its QuantizeLinear only after partitioning, so its Conv is no quantised unit for NNAPI.
+        if release_of(self.version) in ((1, 19), (1, 20)) and {"Relu", "QuantizeLinear"} <= set(operators):
+            lacking.add("Conv")
+        return lacking
+
 
 class Tablet(StandIn):
-    """The serial is a release, then "+ane" for a Neural Engine that is 10 times faster, or "+slow" for 2 times."""
+    """The serial is a release, then "+slow" for a Neural Engine that takes twice the CPU's time."""
 
-    variant = "coreml"
+    variant, seconds = "coreml", 2.0
 
     def connect(self):
         self.version, _, engine = self.serial.partition("+")
-        self.seconds = 0.5 if engine == "slow" else 0.1
         return Hardware("ios", "arm64", "stand-in", facts={"neural_engine": bool(engine)})
 
     def place(self, graph, provider, report):
@@ -120,4 +134,5 @@ def pytest_unconfigure():
 
 
 DEVICES.add("android", Phone)
+DEVICES.add("android-emulator", Phone)
 DEVICES.add("ipad", Tablet)

@@ -18,6 +18,8 @@ from opgold.suite.target import parse_version
 OLDEST_API_LEVEL = 24  # ONNX Runtime's own minimum
 LIBRARY = "libonnxruntime.so"
 _TOOLCHAIN = "build/cmake/android.toolchain.cmake"
+# The full package, from Maven or from source. Those for mobile, training, QNN and extensions may lie beside it.
+_AAR = re.compile(r"onnxruntime(-android)?(-\d.*|-release|-debug)?\.aar")
 _GET_AAR = (
     "Download com.microsoft.onnxruntime:onnxruntime-android from Maven Central, and name it in OPGOLD_ANDROID_AAR "
     "or as `aar` in [tool.opgold.android]."
@@ -55,7 +57,7 @@ def find_aar(version: str | None = None) -> Path:
         raise Unavailable(f"ONNX Runtime's AAR is missing. {_GET_AAR}")
     if named.is_file():
         return named
-    found = sorted(named.rglob("onnxruntime*.aar"), key=_numbers_in_name)
+    found = sorted((aar for aar in named.rglob("*.aar") if _AAR.fullmatch(aar.name)), key=_numbers_in_name)
     if version:
         found = [aar for aar in found if parse_version(aar.stem.rpartition("-")[2]) == parse_version(version)]
     if not found:
