@@ -22,6 +22,7 @@ OPTIMISED_KERNELS = [
 # Each layer may round a step away from the oracle, and the next inherits that. Every runtime here ends up to 3 steps
 # off on x86-64, and other processors round elsewhere. Another picture moves the logits by 20 steps or more.
 WHOLE_NETWORK = Tolerance(steps=4)
+TIMEOUT = 600  # a Debug build of luci, which is ONE's default, takes two minutes over InceptionV3
 
 
 def in_uint8(build, image):
@@ -36,6 +37,7 @@ def cases(name, build, size, reported_s):
         Onnx.made_by(build),
         inputs={"image": image},
         budgets=OPTIMISED_KERNELS,
+        timeout=TIMEOUT,
         tags={"network": name, "dtype": "float32", "samples": CALIBRATION_SAMPLES, "reported_s": reported_s},
     )
     yield Case(
@@ -43,6 +45,7 @@ def cases(name, build, size, reported_s):
         Onnx.made_by(partial(in_uint8, build, image)),
         inputs={"image": quantise_input(image, "uint8")},
         tolerance=WHOLE_NETWORK,
+        timeout=TIMEOUT,
         tags={"network": name, "dtype": "uint8"},
     )
 

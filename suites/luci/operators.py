@@ -97,10 +97,12 @@ def onert_lacks(stage, message):
     return Known("onert", outcome="refused", stage=stage, message=message)
 
 
-# Read in the kernels under compiler/luci-interpreter/src/kernels, which have no S8 branch.
-LUCI_LACKS = Known(
-    "luci", outcome="refused", stage="run", message=("Unsupported type", "Unsupported input type"), observed=False
-)
+# Its kernels, under compiler/luci-interpreter/src/kernels, have no S8 branch.
+LUCI_LACKS = Known("luci", outcome="refused", stage="run", message=("Unsupported type", "Unsupported input type"))
+# loader/nodes/Mean.cpp gives `temp_sum` the input's type, and the kernel uses it as int. Only a mean over height and
+# width that keeps its axes does without it. The heap's layout decides whether the overflow is fatal.
+LUCI_OVERFLOWS = Known("luci", outcome="crash", stage="run", signal=("SIGABRT", "SIGSEGV"), sometimes=True)
+CRASHES = {"Mean-spatial-dropped-uint8": [LUCI_OVERFLOWS], "Mean-channels-uint8": [LUCI_OVERFLOWS]}
 INT8_GAPS = {
     "Add": [LUCI_LACKS],
     "FullyConnected": [onert_lacks("run", "FullyConnected: unsupported data type")],
@@ -108,7 +110,10 @@ INT8_GAPS = {
     "Mean": [LUCI_LACKS, onert_lacks("load", "Mean: unsupported data type")],
     "ArgMax": [LUCI_LACKS, Known("onert", outcome="wrong", mismatch="values")],
 }
-CAUSES = {("ArgMax", "int8"): {"onert": "it compares int8 as unsigned; see suites/samsung_onert/argmax_int8.py"}}
+CAUSES = {
+    ("ArgMax", "int8"): {"onert": "it compares int8 as unsigned; see suites/samsung_onert/argmax_int8.py"},
+    ("Mean", "uint8"): {"luci": "it overflows a scratch tensor on the heap"},
+}
 
 
 def xnnpack_placement(operator, form, dtype):
@@ -126,13 +131,14 @@ def case(operator, form, dtype):
     if dtype != "float32":
         model, least = calibrated(model, inputs, dtype), np.iinfo(dtype).min
         inputs = {name: integers(least, least + 256, shape=shape, dtype=dtype) for name, shape in form.inputs.items()}
+    name = f"{operator.name}-{form.name}-{dtype}"
     return Case(
-        f"{operator.name}-{form.name}-{dtype}",
+        name,
         model,
         inputs=inputs,
         runtimes=[*INTERPRETERS, "onnx2tf"] if dtype == "float32" else INTERPRETERS,
         tolerance=Tolerance(of_scale=1e-5) if dtype == "float32" else Tolerance(),
-        known=INT8_GAPS.get(operator.name, ()) if dtype == "int8" else (),
+        known=INT8_GAPS.get(operator.name, ()) if dtype == "int8" else CRASHES.get(name, ()),
         placement=xnnpack_placement(operator, form, dtype),
         tags={
             "operator": operator.name,

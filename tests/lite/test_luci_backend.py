@@ -11,6 +11,7 @@ from opgold import uniform
 from opgold.extend import Unavailable
 from support.lite_runs import model_of, open_workers
 from support.right import right_outputs
+from support.runs import run_pytest
 from support.wheels import need_wheel
 
 STANDIN = Path(__file__).parents[1] / "standins" / "luci_driver.py"
@@ -28,13 +29,14 @@ def luci():
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    def install(name="circle-interpreter", fault=""):
+    def install(name="circle-interpreter", fault="", debug=""):
         program = tmp_path / "one bin" / name
         program.parent.mkdir()
         program.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, str(STANDIN), name])} "$@"\n')
         program.chmod(0o755)
         monkeypatch.setenv("OPGOLD_LUCI", str(program))
         monkeypatch.setenv("STANDIN_FAULT", fault)
+        monkeypatch.setenv("STANDIN_DEBUG", debug)
         return program
 
     need_wheel("ai-edge-litert")
@@ -57,6 +59,7 @@ def test_either_driver_is_found_on_the_path_and_run(luci, install, monkeypatch, 
     ("fault", "stage", "words"),
     [
         ("load", "load", "Failed to load"),
+        ("operator", "load", "Unsupported operator: ARG_MAX"),
         ("kernel", "run", "luci-intp Add Unsupported type."),
         ("short", "run", "wrote 479 of the 480 bytes of 'y'"),
         ("silent", "run", "wrote 0 of the 480 bytes of 'y'"),
@@ -69,10 +72,48 @@ def test_a_failure_is_a_refusal_in_the_drivers_words(luci, install, fault, stage
     assert words in report.message
 
 
-def test_the_drivers_crash_is_recorded_with_its_signal(luci, install):
-    install(fault="crash")
+@pytest.mark.parametrize(
+    ("fault", "stage", "words"),
+    [("operator", "load", "Unsupported operator: ARG_MAX"), ("kernel", "run", "luci-intp Add Unsupported type.")],
+)
+def test_a_debug_builds_uncaught_exception_is_the_same_refusal(luci, install, fault, stage, words):
+    install("luci_eval_driver", fault, debug="yes")
     report = luci.run("luci", MODEL, INPUTS)
-    assert (report.status, report.signal) == ("crash", "SIGSEGV")
+    assert (report.status, report.stage, report.message) == ("refused", stage, f"ERROR: {words}")
+
+
+@pytest.mark.parametrize(
+    ("fault", "stage", "signal"),
+    [("crash", "run", "SIGSEGV"), ("crash in load", "load", "SIGSEGV"), ("corruption", "run", "SIGABRT")],
+)
+def test_the_drivers_crash_is_recorded_with_its_stage_and_signal(luci, install, fault, stage, signal):
+    install(fault=fault, debug="yes")
+    report = luci.run("luci", MODEL, INPUTS)
+    assert (report.status, report.stage, report.signal) == ("crash", stage, signal)
+
+
+def test_the_peak_memory_is_the_drivers(luci, install):
+    install(fault="hungry")
+    assert 300 < luci.run("luci", MODEL, INPUTS).measures["peak_memory_mb"] < 600
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="luci is built for Linux only")
+def test_the_peak_memory_leaves_out_the_workers(luci, install):
+    """Linux starts a child's peak at its parent's."""
+    install().write_text('#!/bin/sh\n[ "$3" ] && head -c 8000000 /dev/zero >"$3"0\n')
+    model, inputs = model_of("y = Relu(x)", {"x": uniform(shape=(2_000_000,))})
+    assert luci.run("luci", model, inputs).measures["peak_memory_mb"] < 25
+
+
+@pytest.mark.parametrize(("fault", "verdict"), [("crash", "known"), ("corruption", "known"), ("", "pass")])
+def test_the_suite_knows_means_heap_overflow_and_that_a_build_may_survive_it(install, fault, verdict):
+    install(fault=fault)
+    run = run_pytest("suites/luci/operators.py", "--runtime=luci", "-k", "Mean and uint8")
+    assert run.by_case() == {
+        "Mean-spatial-uint8": "regressed" if fault else "pass",
+        "Mean-spatial-dropped-uint8": verdict,
+        "Mean-channels-uint8": verdict,
+    }
 
 
 def test_a_driver_that_lacks_its_libraries_is_unavailable(luci, install):

@@ -1,7 +1,7 @@
 """Stands in for circle-interpreter or luci_eval_driver, whichever is its first argument.
 
 It speaks their protocol and computes with LiteRT, so it shows nothing about luci's kernels. STANDIN_FAULT makes it
-fail in one of the ways that they can.
+fail in one of the ways that they can, and STANDIN_DEBUG makes it ONE's default build, which catches no exception.
 """
 
 import os
@@ -17,6 +17,13 @@ fault = os.environ.get("STANDIN_FAULT")
 def stop(status, message):
     print(message, file=sys.stderr)
     sys.exit(status)
+
+
+def throw(what):
+    if not os.environ.get("STANDIN_DEBUG"):
+        stop(255, f"ERROR: {what}")
+    print(f"terminate called after throwing an instance of 'std::runtime_error'\n  what():  {what}", file=sys.stderr)
+    os.abort()
 
 
 def infer(model, input_prefix, output_prefix):
@@ -51,9 +58,20 @@ if len(arguments) != 3 + counts_inputs:
     stop(1, f"Usage: {name} MODEL ...")
 if fault == "load":
     stop(1, f"ERROR: Failed to load '{arguments[0]}'")
+if fault == "operator":  # as the interpreter is built
+    throw("Unsupported operator: ARG_MAX")
+if fault == "crash in load":
+    os.kill(os.getpid(), signal.SIGSEGV)
+if not Path(f"{arguments[-2]}0").exists():
+    throw(f'Cannot open file "{arguments[-2]}0".\n')
 if fault == "kernel":
-    stop(255, "ERROR: luci-intp Add Unsupported type.")
+    throw("luci-intp Add Unsupported type.")
 if fault == "crash":
     os.kill(os.getpid(), signal.SIGSEGV)
+if fault == "corruption":
+    print("free(): invalid next size (fast)", file=sys.stderr)
+    os.abort()
+if fault == "hungry":
+    scratch = b"x" * (300 << 20)
 if fault != "silent":
     infer(arguments[0], *arguments[-2:])

@@ -85,7 +85,7 @@ def _verdict(run: Run, expected: Expected) -> tuple[Verdict, str]:
     ):
         return Verdict.SKIPPED, "It is known to be slow, but timing was inconclusive."
     if run.right:
-        certain = [entry for entry in known if not (isinstance(entry, Listed) and entry.sometimes)]
+        certain = [entry for entry in known if not entry.sometimes]
         return Verdict.FIXED if certain else Verdict.PASS, seen.message
     if not known:
         return Verdict.REGRESSED, seen.message

@@ -41,6 +41,7 @@ class Known:
     arch: str | Sequence[str] = ()
     requires: Requires | None = None
     observed: bool = True  # False if this was read in a source or a report, and never seen in a run
+    sometimes: bool = False  # it hangs on something that no target names, such as the heap, so passing is fine too
 
     def __post_init__(self) -> None:
         spec = self.range.runtime.spec
@@ -111,7 +112,6 @@ class Listed(Known):
     """A known failure from an expectations file."""
 
     why: str = ""
-    sometimes: bool = False  # it hangs on something that no target names, such as a locale, so passing is fine too
 
 
 def fixed_in(known: Sequence[Known], setting: Setting) -> str | None:

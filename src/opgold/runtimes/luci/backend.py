@@ -16,23 +16,34 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from opgold.formats.lite.file import LiteFile, Port
 from opgold.formats.lite.session import Arrays, LiteBackend, LiteSession, UnfitInput, as_file
 from opgold.worker.backend import Context, Missing, Refused, Session
-from opgold.worker.job import Job
+from opgold.worker.job import Job, Report
 
 _INTERPRETER, _EVAL_DRIVER = "circle-interpreter", "luci_eval_driver"
 _PACKAGE_FOLDER = "/usr/share/one/bin"
 _VARIABLE = "OPGOLD_LUCI"
 _FAILED_TO_LOAD, _THREW = 1, 255  # the drivers' exit statuses
 _CANNOT_START = 127  # the dynamic loader's, when a library is missing
+_UNCAUGHT = re.compile(r"terminate called after throwing an instance of .*\n\s*what\(\):\s*")
+_METER = str(Path(__file__).with_name("meter.py"))
+
+
+class _Launch(NamedTuple):
+    status: int
+    said: str
+    seconds: float
+    peak_memory_mb: float
 
 
 class LuciSession(LiteSession):
+    last: _Launch
+
     def __init__(self, job: Job, context: Context, program: str) -> None:
         super().__init__(job, LiteFile(job.model))
         self.program, self.context, self.model = program, context, as_file(job.model, context)
@@ -43,21 +54,45 @@ class LuciSession(LiteSession):
             if array.shape != port.shape:
                 raise UnfitInput(f"luci's drivers cannot resize {port.name!r}. Give it the shape {list(port.shape)}.")
             Path(f"{self.input_prefix}{index}").write_bytes(array.tobytes())
-        count = [str(len(arrays))] if _is_eval_driver(self.program) else []
-        return lambda: self._launch([self.program, str(self.model), *count, self.input_prefix, self.output_prefix])
+        return self._infer
 
     def results(self) -> Arrays:
         return [self._output(f"{self.output_prefix}{index}", port) for index, port in enumerate(self.file.outputs)]
 
-    def _launch(self, command: list[str]) -> None:
-        done = _run(command)
-        sys.stderr.write(done.stdout)
-        if done.returncode == _FAILED_TO_LOAD:
+    def describe(self, report: Report) -> None:
+        super().describe(report)
+        report.measures = {"first_run_s": self.last.seconds, "peak_memory_mb": self.last.peak_memory_mb}
+
+    def _infer(self) -> float:
+        self.last = self._launch(self.input_prefix)
+        status, said = self.last.status, self.last.said
+        sys.stderr.write(said)
+        if status:
+            self._fail(status, said)
+        return self.last.seconds
+
+    def _fail(self, status: int, said: str) -> NoReturn:
+        if status == _FAILED_TO_LOAD or not self._loads():
             self.context.stage("load")
-        if done.returncode in (_FAILED_TO_LOAD, _THREW):
-            raise Refused(done.stdout.strip()[-1000:] or f"{Path(self.program).name} exited with {done.returncode}")
+        if status == -signal.SIGABRT and _UNCAUGHT.search(said):  # a Debug build, which is ONE's default, catches none
+            status, said = _THREW, _UNCAUGHT.sub("ERROR: ", said)
+        if status in (_FAILED_TO_LOAD, _THREW):
+            raise Refused(said.strip()[-1000:] or f"{Path(self.program).name} exited with {status}")
+        _die_as(status)
+
+    def _loads(self) -> bool:
+        """A driver announces no stage. But only once it has loaded the model does it miss its first input."""
+        absent = str(self.model.with_name("absent"))
+        return not self.file.inputs or absent in self._launch(absent).said
+
+    def _launch(self, input_prefix: str) -> _Launch:
+        count = [str(len(self.file.inputs))] if _is_eval_driver(self.program) else []
+        command, readings = [self.program, str(self.model), *count], self.model.with_name("readings")
+        done = _run([sys.executable, "-IS", _METER, str(readings), *command, input_prefix, self.output_prefix])
         if done.returncode:
-            _die_as(done.returncode)
+            raise OSError(f"Cannot run {self.program}: {done.stdout.strip()[-300:]}")
+        status, seconds, peak_memory_mb = readings.read_text().split()
+        return _Launch(int(status), done.stdout, float(seconds), float(peak_memory_mb))
 
     def _output(self, path: str, port: Port) -> Any:
         shape, written = port.shape, Path(path + ".shape")
@@ -121,7 +156,7 @@ def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
     )
 
 
-def _die_as(status: int) -> None:
+def _die_as(status: int) -> NoReturn:
     """End the worker as the driver ended, so that the host records luci's crash like any other runtime's."""
     sys.stderr.flush()
     if status < 0:
