@@ -105,7 +105,7 @@ class Run:
             runtime = Runtime.parse(runtime.spec.runs_on)
         # A contested case is there to show what ONNX leaves open, so it gets no allowance for that.
         narrow = runtime.spec.sums_in_float16(runtime.variant, self.setting.facts) and not self.test.case.contested
-        return Arithmetic(precision, narrow)
+        return Arithmetic.of(precision, narrow)
 
     def ended_by(self, error: Exception, stage: str) -> "Run":
         """Whatever goes wrong on the host is the harness's own failure, never the runtime's."""

@@ -14,6 +14,7 @@ from opgold.golden.oracle import OracleFailed, trace
 from opgold.golden.stochastic.carrying import is_numeric
 from opgold.golden.stochastic.edges import EDGES, EdgeWalk
 from opgold.golden.stochastic.overflow import as_fed
+from opgold.golden.stochastic.quantiser import QuantiserWalk
 from opgold.golden.stochastic.sampled import Sampled, real
 from opgold.golden.stochastic.walk import NoisyWalk
 from opgold.golden.tolerance import Arithmetic
@@ -38,7 +39,8 @@ def _exact(model: onnx.ModelProto, inputs: Tensors, seconds: float) -> dict[str,
 def _spread(model: onnx.ModelProto, inputs: Tensors, seconds: float, *, noisy: bool, **arithmetic: Any) -> Any:
     """For each output, the fields of a `Spread` for each of its tensors. Or why it is unknown, if a limit is why."""
     target = Arithmetic(**arithmetic)
-    return _spreads(NoisyWalk(model, target, seconds, noisy=noisy), inputs, target)
+    walk = QuantiserWalk if target.quantised else NoisyWalk
+    return _spreads(walk(model, target, seconds, noisy=noisy), inputs, target)
 
 
 def _edges(model: onnx.ModelProto, inputs: Tensors, seconds: float, **arithmetic: Any) -> Any:

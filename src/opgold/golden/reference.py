@@ -144,7 +144,7 @@ class Reference:
         if not find_format(self._model.format).oracle_reads:
             return None
         if not (arithmetic.precision or "float16" in self._outline.halves.values()):
-            arithmetic = Arithmetic()  # so that targets share the answer
+            arithmetic = Arithmetic(quantised=arithmetic.quantised)  # so that targets share the answer
         with self._lock:
             noisy = noisy or (self._tolerance.steps is None and (arithmetic, True) in self._answers)
             reply = self._once((arithmetic, noisy), lambda: self._asked("spread", arithmetic, noisy=noisy))

@@ -89,6 +89,8 @@ class Check:
             return Finding(note=stepped if np.any(self._steps) else None)
         allowance, spread = self.widest, None if self._is_set else self._spread(noisy=True)
         off = f"{what} are off by up to {error.max():.3g}"
+        if spread is None and self.arithmetic.quantised and not self._is_set:
+            spread = "the oracle cannot tell what quantising does to this model"
         if isinstance(spread, str) and not loses_values(finite(golden), error):
             return Finding(unchecked=f"{off}. Rounding may explain that, but {spread}.")
         if (bad := allowance.refuses(actual, golden)).any():

@@ -45,6 +45,20 @@ class Arithmetic:
 
     precision: str | None = None  # "float16" if a converter or the runtime lowered the model
     sums_in_float16: bool = False
+    quantised: str | None = None  # "int8" or "dynamic int8", or another width, if a converter quantised the model
+
+    @classmethod
+    def of(cls, precision: str | None, sums_in_float16: bool) -> "Arithmetic":
+        """`precision` is what a converter or a runtime says that it lowered the model to."""
+        return cls(None, sums_in_float16, precision) if "int" in (precision or "") else cls(precision, sums_in_float16)
+
+    @property
+    def bits(self) -> int:
+        return int(str(self.quantised).partition("int")[2])
+
+    @property
+    def is_dynamic(self) -> bool:
+        return str(self.quantised).startswith("dynamic")
 
     def type_of(self, declared: np.dtype[Any]) -> str:
         return (self.precision if declared.itemsize > 2 else None) or declared.name
