@@ -97,6 +97,10 @@ class Spec:
     annotate: Callable[[Job, Report], None] | None = None
     repro: Repro | None = None
     optimiser: Optimiser | None = None
+    # The variants that are packages with releases of their own. Naming the runtime alone never asks for one.
+    plugins: Mapping[str, Spec] = field(default_factory=dict)
+    licence: str = ""  # a sentence that is shown when it is installed
+    devices: tuple[str, ...] = ()  # the only kinds of device that run it, if the host does not
 
     @property
     def backend_package(self) -> str:

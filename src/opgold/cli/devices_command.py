@@ -70,8 +70,11 @@ def _all_runtimes() -> list[Runtime]:
 def _state(device: Device, runtime: Runtime) -> str:
     """Found by starting the runtime, since one that is installed may still not work."""
     spec = runtime.spec
-    if spec.own_environment and not any(each.distribution == spec.distribution for each in environments.made()):
-        return f"not installed yet: {spec.own_environment} gets an environment of its own on first use"
+    if spec.devices and device.kind not in spec.devices:
+        return "runs only on its own devices, below"
+    if not environments.is_made(runtime):
+        state = f"not installed yet: {spec.own_environment} gets an environment of its own on first use"
+        return state + (spec.licence and f". {spec.licence}")
     try:
         with closing(device.executor(runtime)) as executor:
             return executor.build().version

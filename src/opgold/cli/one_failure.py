@@ -10,6 +10,7 @@ import click
 
 from opgold.cli.options import RUNTIME_HELP, device_option, stacked, timeout_option
 from opgold.cli.output import Output
+from opgold.devices import find_device
 from opgold.engine.core import Engine
 from opgold.errors import BadInput
 from opgold.sources.paths import find_tests
@@ -47,7 +48,7 @@ def one_case(
     test, *others = find_tests([path], options).tests
     if others:
         raise BadInput(f"{path} holds {len(others) + 1} cases. Name one, such as {test.id}.")
-    runtimes = test.runtimes(requested)
+    runtimes = test.runtimes(requested, find_device(device).usual_runtime)
     runtimes = [each for each in runtimes if each.label in {asked.label for asked in requested}] or runtimes
     if len(runtimes) != 1:
         choices = ", ".join(each.label for each in runtimes or test.runtimes([]))

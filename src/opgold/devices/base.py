@@ -96,6 +96,8 @@ class Executor(ABC):
 class Device(ABC):
     """Creating one touches no hardware, so that `--collect-only` works anywhere."""
 
+    usual_runtime: str | None = None  # the one runtime that it has, so that to name the device is to ask for that
+
     def __init__(self, kind: str, serial: str | None, notify: Notify) -> None:
         self.kind, self.serial, self.notify = kind, serial, notify
 

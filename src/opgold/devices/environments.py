@@ -87,10 +87,11 @@ def using(release: Release, notify: Notify) -> Iterator[Path]:
     """The release's interpreter. `remove` leaves the environment alone meanwhile."""
     folder = release.folder
     python = folder / "bin" / "python"
+    licence = release.spec.licence and f". {release.spec.licence}"
     with ExitStack() as held:
         with locked(str(folder)):
             if not (folder / _MARKER).is_file():
-                notify(f"Installing {release}")
+                notify(f"Installing {release}{licence}")
                 _make(release)
             elif fault := _fault(release):
                 if not _retire(folder):
@@ -98,17 +99,23 @@ def using(release: Release, notify: Notify) -> Iterator[Path]:
                         f"The environment of {release} must be made again, since {fault}, but another run is using "
                         "it. Run again when that has ended."
                     )
-                notify(f"Installing {release} again, since {fault}")
+                notify(f"Installing {release} again, since {fault}{licence}")
                 _make(release)
             fcntl.flock(held.enter_context((folder / _MARKER).open()), fcntl.LOCK_SH)
         yield python
+
+
+def is_made(runtime: Runtime) -> bool:
+    """Whether it can start without an install."""
+    release = release_for(runtime)
+    return release is None or (release.folder / _MARKER).is_file()
 
 
 def cure_for(runtime: Runtime) -> str:
     """What to do about a runtime that does not start, or is not what it should be."""
     if runtime.python or (release := release_for(runtime)) is None:
         return "Mend its installation."
-    return f"Run `opgold envs --clean {runtime.name}=={release.version}`, and it will be installed again."
+    return f"Run `opgold envs --clean {runtime.label}=={release.version}`, and it will be installed again."
 
 
 def confirm_release(runtime: Runtime, reported: str) -> None:

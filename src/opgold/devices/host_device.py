@@ -31,6 +31,9 @@ class Host(Device):
         return hardware
 
     def executor(self, runtime: Runtime) -> Executor:
+        if kinds := runtime.spec.devices:
+            advice = f"{runtime.label} runs only on a device of its own. Add --device with one of {', '.join(kinds)}."
+            raise Unavailable(f"{advice} That installs {runtime.spec.distribution}. {runtime.spec.licence}".strip())
         return WorkerExecutor(runtime, self.notify)
 
 

@@ -69,7 +69,8 @@ class Connections:
         runtime = target.runtime
         if not device.supports(runtime):
             raise Unavailable(f"{runtime.label} cannot run on {device.kind}. `opgold devices` says what can.")
-        if runtime.spec.own_environment and not (runtime.requested or runtime.version or runtime.python):
+        asked_for = runtime.requested or runtime.version or runtime.python
+        if runtime.spec.own_environment and not (asked_for or runtime.spec.devices):  # to name its device is to ask
             raise Unavailable(f"{runtime.name} is a large install, so it runs only with --runtime {runtime.name}.")
         executor = device.executor(runtime)
         self._executors.append(executor)

@@ -14,12 +14,13 @@ class Selection:
         self.runtimes = [Runtime.parse(text) for text in runtimes]
         self.issues = [_bare(issue) for issue in issues]
 
-    def targets(self, runtimes_for: Callable[[list[Runtime]], list[Runtime]]) -> list[Target]:
-        runtimes = runtimes_for(self.runtimes)
-        pairs = (
-            (name, runtime) for name, device in self.devices.items() for runtime in runtimes if device.supports(runtime)
-        )
-        return [Target(runtime, name) for name, runtime in pairs]
+    def targets(self, runtimes_for: Callable[[list[Runtime], str | None], list[Runtime]]) -> list[Target]:
+        return [
+            Target(runtime, name)
+            for name, device in self.devices.items()
+            for runtime in runtimes_for(self.runtimes, device.usual_runtime)
+            if device.supports(runtime)
+        ]
 
     def wants_issue(self, url: str | None) -> bool:
         return not self.issues or any(_is(url, each) for each in self.issues)

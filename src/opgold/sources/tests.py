@@ -75,9 +75,9 @@ class Test:
     def named_runtimes(self) -> tuple[str, ...]:
         return tuple(self.case.runtimes or self.suite.runtimes)
 
-    def runtimes(self, requested: list[Runtime]) -> list[Runtime]:
-        usual = [self.usual_runtime] if self.usual_runtime and not requested else []
-        return runtimes_for(self.named_runtimes or usual, requested)
+    def runtimes(self, requested: list[Runtime], of_device: str | None = None) -> list[Runtime]:
+        usual = of_device or self.usual_runtime
+        return runtimes_for(self.named_runtimes or ([usual] if usual and not requested else []), requested)
 
     @property
     def has_stored_golden(self) -> bool:

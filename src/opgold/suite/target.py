@@ -55,7 +55,8 @@ class Runtime:
 
     @property
     def spec(self) -> Spec:
-        return self.unregistered or find_spec(self.name)
+        spec = self.unregistered or find_spec(self.name)
+        return spec.plugins.get(self.chosen_variant or "", spec)
 
     @property
     def variant(self) -> str:
@@ -71,7 +72,7 @@ class Runtime:
 
     def in_build_of(self, other: "Runtime") -> "Runtime":
         """This runtime, taken from the release or interpreter that `other` asks for, if it is the same product."""
-        if other.name != self.name or not (other.version or other.python):
+        if other.spec is not self.spec or not (other.version or other.python):
             return self
         return replace(self, version=other.version, python=other.python)
 
@@ -158,10 +159,11 @@ def runtimes_for(named: Sequence[str], requested: Sequence[Runtime]) -> list[Run
         chosen = [replace(runtime, requested=False) for runtime in own] or list(requested) or [Runtime(DEFAULT_RUNTIME)]
     else:
         chosen = [
-            replace(runtime.in_build_of(request), chosen_variant=request.chosen_variant or runtime.chosen_variant)
+            replace(runtime, chosen_variant=request.chosen_variant or runtime.chosen_variant).in_build_of(request)
             for request in requested
             for runtime in own
             if runtime.name == request.name
             and (None in (request.chosen_variant, runtime.chosen_variant) or request.variant == runtime.variant)
+            and (request.chosen_variant or request.spec is runtime.spec)
         ]
     return list({str(runtime): runtime for runtime in chosen}.values())

@@ -58,7 +58,8 @@ class Report:
     predates: bool = False  # refused only because the release is older than the model's opset
     bad_input: bool = False  # the error is the user's, such as an option's value
     # {"accelerator": NAME or None, "reasons": [TEXT],
-    #  "providers": {NAME: {"nodes": N, "partitions": N or None, "operators": {TYPE: N}}}}
+    #  "providers": {NAME: {"nodes": N, "partitions": N or None, "operators": {TYPE: N}}},
+    #  "left": [{"node": NAME, "operator": TYPE, "reason": TEXT}], where the accelerator answers for each node}
     placement: dict[str, Any] | None = None
     measures: dict[str, float] = field(default_factory=dict)  # load_s, first_run_s, peak_memory_mb
     details: dict[str, Any] = field(default_factory=dict)  # small JSON facts, copied into the result

@@ -8,7 +8,7 @@ from typing import Any
 
 from opgold.runtimes.onnxruntime.optimiser import names_in_library
 from opgold.runtimes.onnxruntime.placement import providers_in_order
-from opgold.runtimes.onnxruntime.providers import find_provider
+from opgold.runtimes.onnxruntime.providers import Source, find_provider
 from opgold.runtimes.onnxruntime.settings import (
     CPU,
     VERBOSE,
@@ -61,7 +61,10 @@ class OrtBackend(Backend):
 
         super().__init__(variant)
         self.ort, self.new_session = onnxruntime, StrictSession
-        self.source = find_provider(onnxruntime, variant)
+        self.source = self.find_source()
+
+    def find_source(self) -> Source:
+        return find_provider(self.ort, self.variant)
 
     def version(self) -> str:
         return str(self.ort.__version__)
@@ -69,8 +72,8 @@ class OrtBackend(Backend):
     def facts(self) -> dict[str, Any]:
         return self.source.facts
 
-    def load(self, job: Job, context: Context) -> Session:
-        settings = session_settings(self.variant, job.options, self.version(), job.threads)
+    def load(self, job: Job, context: Context) -> OrtSession:
+        settings = session_settings(self.variant, job.options, self.ort.__version__, job.threads)
         options = self.session_options(settings, job.threads, context)
         self.ort.set_default_logger_severity(settings.log_severity)
         try:
@@ -82,7 +85,7 @@ class OrtBackend(Backend):
                     disabled_optimizers=set(settings.disabled_optimizers),
                 )
         except Refused as refusal:
-            refusal.predates = lacks_new_kernel(str(refusal), self.version())
+            refusal.predates = lacks_new_kernel(str(refusal), self.ort.__version__)
             raise
         finally:
             self.ort.set_default_logger_severity(WARNING)

@@ -20,7 +20,7 @@ from opgold.worker.job import Job, Report
 
 _TOO_NEW = re.compile(r"Unsupported model IR version|official support for domain \S+ is till opset")
 _COPIES = ("MemcpyFromHost", "MemcpyToHost")  # the runtime's own nodes at each border between providers
-_MOST_REASONS = 50
+MOST_REASONS = 50
 
 Shares = dict[str, Placed]
 
@@ -84,7 +84,7 @@ def placement_of(
             name: {"nodes": share.nodes, "partitions": partitions.get(name), "operators": dict(share.operators)}
             for name, share in {accelerator: Placed(0), **shares}.items()
         },
-        "reasons": said.reasons[:_MOST_REASONS] if shares.keys() - {accelerator} else [],
+        "reasons": said.reasons[:MOST_REASONS] if shares.keys() - {accelerator} else [],
         **({} if said.devices is None else {"devices": said.devices}),
     }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import os
 import re
-from typing import Any
+from typing import Any, Protocol
 
 from opgold.runtimes.onnxruntime.settings import ACCELERATORS, COREML_FLAGS, Provider, need_release, release_of
 from opgold.worker.backend import Missing
@@ -20,6 +20,14 @@ _VULKAN_CURE = (
     "On Linux it needs libvulkan1 and a Vulkan driver: the GPU's own, or mesa-vulkan-drivers 25 or later "
     "(for Debian 12, from bookworm-backports)."
 )
+
+
+class Source(Protocol):
+    """Where a provider comes from."""
+
+    facts: dict[str, Any]
+
+    def attach(self, provider: Provider, session_options: Any) -> list[Any] | None: ...
 
 
 class BuiltIn:
@@ -81,7 +89,7 @@ class WebGpuPlugin:
             raise Missing(f"The WebGPU provider cannot start ({cause}). {_VULKAN_CURE}") from error
 
 
-def find_provider(ort: Any, variant: str) -> BuiltIn | WebGpuPlugin:
+def find_provider(ort: Any, variant: str) -> Source:
     """Raises `Missing` for an absent provider, about which the runtime would only warn."""
     if variant not in ACCELERATORS or ACCELERATORS[variant] in ort.get_available_providers():
         return BuiltIn(ort)

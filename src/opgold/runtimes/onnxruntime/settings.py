@@ -19,9 +19,10 @@ ACCELERATORS = {
     "nnapi": "NnapiExecutionProvider",
     "xnnpack": "XnnpackExecutionProvider",
     "webgpu": "WebGpuExecutionProvider",
+    "qnn": "QNNExecutionProvider",
 }
 # These turn each group of nodes into one model of their own. The others have a kernel for each node.
-COMPILING = (ACCELERATORS["coreml"], ACCELERATORS["nnapi"])
+COMPILING = (ACCELERATORS["coreml"], ACCELERATORS["nnapi"], ACCELERATORS["qnn"])
 OPTIONS = ("disabled_optimizers", "session_config", "verbose", "provider_options", "nnapi_flags")
 VERBOSE, WARNING = 0, 2
 
@@ -143,7 +144,7 @@ def _provider(variant: str, options: Mapping[str, Any], release: Release, thread
         return Provider(name, "CoreML", flags=_coreml_flags(given, release))
     if variant == "xnnpack":  # it has a thread pool of its own
         return Provider(name, "XNNPACK", {"intra_op_num_threads": str(threads), **given} if threads else given)
-    return Provider(name, "WebGPU", given)
+    return Provider(name, "QNN" if variant == "qnn" else "WebGPU", given)
 
 
 def _nnapi_flags(options: Mapping[str, Any]) -> int:

@@ -1,14 +1,16 @@
 """What the host knows of onnxruntime."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from opgold.runtimes.onnxruntime.optimiser import OrtOptimiser
 from opgold.runtimes.onnxruntime.placement import annotate
+from opgold.runtimes.onnxruntime.qnn.spec import qnn_spec
 from opgold.runtimes.onnxruntime.repro import script_parts
 from opgold.runtimes.onnxruntime.settings import ACCELERATORS, OPTIONS
 from opgold.spec import Repro, Spec
 
-SPEC = Spec(
+_ITSELF = Spec(
     "onnxruntime",
     "opgold.runtimes.onnxruntime.backend:OrtBackend",
     distribution="onnxruntime",
@@ -23,3 +25,4 @@ SPEC = Spec(
     repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts, checks_placement=True),
     optimiser=OrtOptimiser(),
 )
+SPEC = replace(_ITSELF, plugins={"qnn": qnn_spec(_ITSELF)})

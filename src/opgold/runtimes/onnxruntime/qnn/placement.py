@@ -1,0 +1,81 @@
+"""Works out, on the host, what the NPU took, why it left the rest, and at which precision it computed."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from opgold.runtimes.onnxruntime import placement as generic
+from opgold.runtimes.onnxruntime.qnn.chips import CHIPS
+from opgold.runtimes.onnxruntime.qnn.log import Verdict, last_verdicts
+from opgold.runtimes.onnxruntime.settings import ACCELERATORS, CPU
+from opgold.worker.job import Job, Report
+
+QNN = ACCELERATORS["qnn"]
+_WITH_FLOAT16 = {chip.soc_model for chip in CHIPS.values() if chip.float16}
+_NAMING_THE_NODE = re.compile(r"\w+ node `.*` will not be assigned to QNN EP\.")
+_TENSOR_DUMP = re.compile(r"^(?:(?: node_\w+:| name=| type=|\tOperator type: |\tREASON : ).*|\x1b\[m|)\n", re.MULTILINE)
+_NO_REASON = "The compiler gave no reason."
+
+Left = list[dict[str, str]]
+
+
+def annotate(job: Job, report: Report) -> None:
+    """As for any provider, and `placement` also has `left`: the node, operator and reason of each one on the CPU."""
+    evidence, verdicts = report.details.pop("qnn", None), last_verdicts(report.log)
+    generic.annotate(job, report)
+    if not job.options.get("verbose"):
+        report.log = _TENSOR_DUMP.sub("", report.log)
+    if evidence is None:
+        report.placement = _intended(verdicts) if verdicts else None
+    elif report.placement:
+        _complete(report, report.placement, evidence, verdicts)
+
+
+def _complete(report: Report, placed: dict[str, Any], evidence: Mapping[str, Any], verdicts: list[Verdict]) -> None:
+    asked, used = evidence["asked"], evidence["used"]
+    if not any(share["nodes"] for share in placed["providers"].values()):
+        report.status, report.message = "unavailable", "The model was folded to constants, so no node reached the NPU."
+    elif used != asked:
+        instead = "did not say for which it compiled" if used is None else f"compiled for {used}"
+        report.status, report.placement = "error", None
+        report.message = f"QNN was asked for soc_model {asked}, and {instead}. Check the session's options and its log."
+    else:
+        placed.update(_explained(_left(evidence["on_cpu"], evidence["declined"])))
+        report.details["soc_model"] = used
+        taken = [verdict for verdict in verdicts if verdict.taken]
+        only_integers = bool(taken) and all(verdict.quantised for verdict in taken)
+        if placed["providers"][QNN]["nodes"] and used in _WITH_FLOAT16 and not only_integers:
+            report.precision = "float16"
+
+
+def _left(on_cpu: Sequence[Sequence[str]], declined: Sequence[Sequence[str]]) -> Left:
+    """Nodes may lack names, and some releases list a node once for each pass. So they are paired from the end."""
+    reasons = defaultdict(list)
+    for name, operator, reason in declined:
+        reasons[name, operator].append(reason)
+    found = [_entry(name, operator, (reasons[name, operator] or [""]).pop()) for name, operator in reversed(on_cpu)]
+    return found[::-1]
+
+
+def _intended(verdicts: list[Verdict]) -> dict[str, Any]:
+    """For a session that failed: how the compiler had divided the model by then."""
+    providers = {}
+    for provider in (QNN, CPU):
+        nodes = [node for verdict in verdicts if verdict.taken == (provider == QNN) for node in verdict.nodes]
+        operators = dict(Counter(node.operator for node in nodes))
+        if nodes or provider == QNN:
+            providers[provider] = {"nodes": len(nodes), "partitions": None, "operators": operators}
+    left = [_entry(*node, verdict.reason) for verdict in verdicts if not verdict.taken for node in verdict.nodes]
+    return {"accelerator": QNN, "providers": providers, **_explained(left)}
+
+
+def _entry(name: str, operator: str, reason: str) -> dict[str, str]:
+    return {"node": name, "operator": operator, "reason": _NAMING_THE_NODE.sub("", reason).strip() or _NO_REASON}
+
+
+def _explained(left: Left) -> dict[str, Any]:
+    reasons = dict.fromkeys(f"{each['operator']}: {each['reason']}" for each in left)
+    return {"reasons": list(reasons)[: generic.MOST_REASONS], "left": left}
