@@ -33,6 +33,7 @@ class Format:
     usual_runtime: str
     reference_runtime: str | None = None  # gives the golden, where the oracle cannot read the format
     oracle_reads = False
+    channels_last = False  # whether converters to it are apt to move an image's channels to the last axis
     lowers_from: tuple[str, ...] = ()  # the formats that `lower` takes
     impostors: tuple[tuple[bytes, str], ...] = ()  # a pattern for the first bytes of a wrong file, and the complaint
 
@@ -57,6 +58,10 @@ class Format:
     def steps(self, model: Artifact) -> dict[str, float]:
         """One step of each quantised output, for a format that the oracle cannot read."""
         return {}
+
+    def precision(self, model: Artifact) -> str | None:
+        """Gives "float16" if any of its weights or arithmetic is, whatever its inputs and outputs are."""
+        return None
 
     def roles(self, model: Artifact) -> Roles:
         """What each input is for, so that generated values are valid ones."""

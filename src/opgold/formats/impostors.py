@@ -25,11 +25,15 @@ BAD_DOWNLOADS = (
     (_TEXT_START + rb'\{\s*"', "is JSON text, perhaps a server's error message. Download the file again."),
     (rb"\x1f\x8b\x08", "is a gzip archive. Unpack it first."),
 )
+MISNAMED = {
+    "tflite": (rb"(?s:.{4})TFL3", "holds a TFLite model. Give it the ending .tflite."),
+    "circle": (rb"(?s:.{4})CIR0", "holds a Circle model. Give it the ending .circle."),
+    "ort": (rb"(?s:.{4})ORTM", "is in onnxruntime's own .ort format. Give it the ending .ort."),
+}
 OTHER_MODELS = (
     (rb"PK\x03\x04", "is a ZIP archive, as PyTorch and Keras save. Unpack it, or export the model."),
     (rb"\x80[\x02-\x05]", "is a Python pickle, which opgold never loads. Export the model."),
     (rb"\x89HDF", "is an HDF5 file, as Keras saves. Export the model."),
-    (rb"(?s:.{4})ORTM", "is in onnxruntime's own .ort format. Give the ONNX model that it was made from."),
 )
 
 

@@ -13,6 +13,8 @@ class Port:
     shape: tuple[int | str, ...] | None  # a symbolic size is its name, or "" if it has none
     containers: tuple[str, ...] = ()  # "optional", "sequence" or "map", outermost first
     has_default: bool = False
+    quantisation: tuple[float, int] | None = None  # the scale and zero point, if its integers stand for real numbers
+    alias: str = ""  # another name that the file has for it
 
     def fits(self, shape: tuple[int, ...]) -> bool:
         if self.shape is None:

@@ -120,7 +120,7 @@ def _fingerprint(model: Artifact) -> str:
 def _copy_model(model: Artifact, folder: Path) -> str:
     """Returns the model's file name."""
     folder.mkdir()
-    name = f"{folder.name}.onnx"  # which no external data can share
+    name = f"{folder.name}.{model.format}"  # which no external data can share
     if not model.path:
         (folder / name).write_bytes(model.data)
     for source, copy in zip(_files_of(model), [name, *model.sidecars], strict=False):

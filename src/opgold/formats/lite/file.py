@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from opgold.formats.flatbuffer import Table
 from opgold.worker.job import Artifact
 
 FORMATS = {"tflite": (b"TFL3", 3), "circle": (b"CIR0", 0)}  # the identifier and the version in the file
@@ -51,56 +52,6 @@ class BadModelFile(ValueError):
     """A file that is not a whole model of the format that its name promises."""
 
 
-class Table:
-    """A FlatBuffer table. A read beyond the file raises `struct.error`."""
-
-    def __init__(self, data: bytes, position: int) -> None:
-        self.data, self.position = data, position
-        self._slots = position - self._read("i", position)
-        self._slots_size, size = self._read("H", self._slots), self._read("H", self._slots + 2)
-        self._read(f"{size}s", position)
-
-    def scalar(self, slot: int, code: str) -> Any:
-        position = self._field(slot)
-        return self._read(code, position) if position else 0
-
-    def target(self, slot: int) -> int:
-        """Where the table, vector or string in this slot is, or 0."""
-        position = self._field(slot)
-        return position and position + int(self._read("I", position))
-
-    def table(self, slot: int) -> Table | None:
-        return Table(self.data, self.target(slot)) if self.target(slot) else None
-
-    def span(self, slot: int, item_size: int = 1) -> range:
-        """The position of each item of a vector."""
-        position = self.target(slot)
-        if not position:
-            return range(0)
-        end = position + 4 + self._read("I", position) * item_size
-        self._read("B", end - 1)
-        return range(position + 4, end, item_size)
-
-    def numbers(self, slot: int, code: str) -> list[Any]:
-        return [self._read(code, position) for position in self.span(slot, struct.calcsize("<" + code))]
-
-    def tables(self, slot: int) -> list[Table]:
-        return [Table(self.data, position + self._read("I", position)) for position in self.span(slot, 4)]
-
-    def text(self, slot: int) -> str:
-        span = self.span(slot)
-        return self.data[span.start : span.stop].decode(errors="replace")
-
-    def _field(self, slot: int) -> int:
-        offset = self._read("H", self._slots + 4 + 2 * slot) if 4 + 2 * slot < self._slots_size else 0
-        return int(offset and self.position + offset)
-
-    def _read(self, code: str, position: int) -> Any:
-        if position < 0:
-            raise struct.error("before the start")
-        return struct.unpack_from("<" + code, self.data, position)[0]
-
-
 @dataclass(frozen=True)
 class Port:
     """An input or an output of the model."""
@@ -110,19 +61,25 @@ class Port:
     shape: tuple[int, ...]
     free_axes: tuple[int, ...]  # those that may take another size
     step: float | None  # if it is quantised: 1 for integers, and the scale once they are dequantised
+    quantisation: tuple[float, int] | None  # the scale and the zero point
+    alias: str  # its name in the signature
 
 
 class LiteFile:
+    """Its ports and operators are those of the signature that the artifact's `meta` names, or of the first subgraph."""
+
     def __init__(self, model: Artifact) -> None:
         self.data = data = model.read()
         self.label = Path(model.path).name if model.path else "The model"
         self._check_identifier(model.format)
         try:
-            self.root = Table(data, struct.unpack_from("<I", data)[0])
+            self.root = Table.root(data)
             # Codes above 127 are in the second field alone, and old files have only the first.
             self.codes = [code.scalar(3, "i") or code.scalar(0, "b") for code in self.root.tables(1)]
             self._check_whole()
-            main = self.root.tables(2)[0]
+            self.signatures = {each.text(2): each for each in self.root.tables(7)}
+            self.signature_key, self.subgraph = self._chosen(model.meta.get("signature"))
+            self.graph = main = self.root.tables(2)[self.subgraph]
             self.operators = Counter(self._name_of(operator) for operator in main.tables(3))
             self.inputs, self.outputs = self._ports(main, 1, "input"), self._ports(main, 2, "output")
         except (struct.error, IndexError):
@@ -136,6 +93,14 @@ class LiteFile:
             side: [{"name": p.name, "dtype": p.dtype, "shape": list(p.shape), "step": p.step} for p in ports]
             for side, ports in (("inputs", self.inputs), ("outputs", self.outputs))
         }
+
+    def _chosen(self, key: str | None) -> tuple[str | None, int]:
+        subgraphs = {name: each.scalar(4, "I") for name, each in self.signatures.items()}
+        if key is None:
+            return next((name for name, index in subgraphs.items() if index == 0), None), 0
+        if key not in subgraphs:
+            raise BadModelFile(f"{self.label} has no signature {key!r}. It has {', '.join(subgraphs) or 'none'}.")
+        return key, subgraphs[key]
 
     def _check_identifier(self, format: str) -> None:
         found = next((name for name, (identifier, _) in FORMATS.items() if self.data[4:8] == identifier), None)
@@ -170,6 +135,8 @@ class LiteFile:
             for operator in graph.tables(3)
             if self._name_of(operator) == "DEQUANTIZE"
         }
+        named = [] if self.signature_key is None else self.signatures[self.signature_key].tables(slot - 1)
+        aliases = {each.scalar(1, "I"): each.text(0) for each in named}
         ports = []
         for number, (index, name) in enumerate(zip(indices, names)):
             tensor, kind = tensors[index], tensors[index].scalar(1, "b")
@@ -178,8 +145,14 @@ class LiteFile:
             step = max(scales) if scales and index in dequantised_from else 1.0 if scales and "int" in dtype else None
             free_axes = tuple(axis for axis, size in enumerate(tensor.numbers(7, "i")) if size < 0)
             unique = name if name and names.count(name) == 1 else f"{side}_{number}"
-            ports.append(Port(unique, dtype, tuple(tensor.numbers(0, "i")), free_axes, step))
+            shape, quantisation = tuple(tensor.numbers(0, "i")), _quantisation(tensor) if "int" in dtype else None
+            ports.append(Port(unique, dtype, shape, free_axes, step, quantisation, aliases.get(index, "")))
         return ports
+
+
+def _quantisation(tensor: Table) -> tuple[float, int] | None:
+    table, scales = tensor.table(4), scales_of(tensor)
+    return (scales[0], next(iter(table.numbers(3, "q")), 0)) if table and len(scales) == 1 and scales[0] else None
 
 
 def scales_of(tensor: Table) -> list[float]:

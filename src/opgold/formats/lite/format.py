@@ -7,30 +7,32 @@ import numpy as np
 
 from opgold.errors import BadInput
 from opgold.formats import Format
-from opgold.formats.impostors import BAD_DOWNLOADS, OTHER_MODELS
-from opgold.formats.lite.file import BadModelFile, LiteFile
-from opgold.formats.ports import Port
+from opgold.formats.impostors import BAD_DOWNLOADS, MISNAMED, OTHER_MODELS
+from opgold.formats.lite.file import TENSOR_TYPES, BadModelFile, LiteFile
+from opgold.formats.lite.file import Port as LitePort
+from opgold.formats.ports import Port, Roles
 from opgold.worker.job import Artifact, Tensors
 
 
 class LiteFormat(Format):
     reference_runtime = "litert:reference"
     lowers_from = ("onnx",)
-    impostors = (*BAD_DOWNLOADS, *OTHER_MODELS)
+    impostors = (*BAD_DOWNLOADS, *OTHER_MODELS, MISNAMED["ort"])
+    channels_last = True
 
     def __init__(self, name: str, usual_runtime: str) -> None:
         self.name, self.suffixes, self.usual_runtime = name, (f".{name}",), usual_runtime
 
     def ports(self, model: Artifact) -> tuple[list[Port], list[Port]]:
-        try:
-            signature = LiteFile(model).signature()
-        except BadModelFile as error:
-            raise BadInput(str(error)) from error
-        inputs, outputs = (
-            [Port(end["name"], _dtype(end["dtype"]), tuple(end["shape"])) for end in signature[side]]
-            for side in ("inputs", "outputs")
-        )
-        return inputs, outputs
+        file = _read(model)
+        return [_port(end) for end in file.inputs], [_port(end) for end in file.outputs]
+
+    def precision(self, model: Artifact) -> str | None:
+        half = TENSOR_TYPES.index("float16")
+        return "float16" if any(each.scalar(1, "b") == half for each in _read(model).graph.tables(0)) else None
+
+    def roles(self, model: Artifact) -> Roles:
+        return _StoredSizes(_read(model))
 
     def steps(self, model: Artifact) -> dict[str, float]:
         try:
@@ -42,6 +44,28 @@ class LiteFormat(Format):
         from opgold.formats.lite import from_onnx
 
         return from_onnx.convert(model, inputs, self.name)
+
+
+class _StoredSizes(Roles):
+    def __init__(self, file: LiteFile) -> None:
+        self._shapes = {end.name: end.shape for end in file.inputs}
+
+    def forced_size(self, name: str, axis: int, rank: int) -> int | None:
+        """A dynamic axis starts at its stored size. Past the batch, a 1 is only the converter's placeholder."""
+        size = self._shapes[name][axis]
+        return size if axis == 0 or size > 1 else None
+
+
+def _read(model: Artifact) -> LiteFile:
+    try:
+        return LiteFile(model)
+    except BadModelFile as error:
+        raise BadInput(str(error)) from error
+
+
+def _port(end: LitePort) -> Port:
+    shape = tuple("" if axis in end.free_axes else size for axis, size in enumerate(end.shape))
+    return Port(end.name, _dtype(end.dtype), shape, quantisation=end.quantisation, alias=end.alias)
 
 
 def _dtype(name: str) -> np.dtype[Any] | None:

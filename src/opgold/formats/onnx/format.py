@@ -9,12 +9,12 @@ from onnx import helper
 
 from opgold.errors import BadInput
 from opgold.formats import Format, Listing
-from opgold.formats.impostors import BAD_DOWNLOADS, OTHER_MODELS
+from opgold.formats.impostors import BAD_DOWNLOADS, MISNAMED, OTHER_MODELS
 from opgold.formats.limits import Limits
 from opgold.formats.onnx.external_data import locate
 from opgold.formats.onnx.fingerprint import of_model
 from opgold.formats.onnx.frozen_noise import freeze_noise
-from opgold.formats.onnx.graphs import all_nodes, external_tensors, onnx_artifact, peek, read_onnx
+from opgold.formats.onnx.graphs import all_nodes, attribute, external_tensors, onnx_artifact, peek, read_onnx
 from opgold.formats.onnx.input_roles import InputRoles
 from opgold.formats.onnx.limits import check_limits
 from opgold.formats.onnx.writing import as_text, write_model
@@ -29,12 +29,7 @@ class OnnxFormat(Format):
     suffixes = (".onnx",)
     usual_runtime = "onnxruntime"
     oracle_reads = True
-    impostors = (
-        *BAD_DOWNLOADS,
-        *OTHER_MODELS,
-        (rb"(?s:.{4})TFL3", "holds a TFLite model. Give it the ending .tflite."),
-        (rb"(?s:.{4})CIR0", "holds a Circle model. Give it the ending .circle."),
-    )
+    impostors = (*BAD_DOWNLOADS, *OTHER_MODELS, *MISNAMED.values())
 
     def open(self, path: Path, limits: Limits) -> Artifact:
         artifact = super().open(path, limits)
@@ -52,6 +47,9 @@ class OnnxFormat(Format):
 
     def fingerprint(self, model: Artifact) -> str:
         return of_model(read_onnx(model) if model.sidecars else peek(model))
+
+    def precision(self, model: Artifact) -> str | None:
+        return precision_of(peek(model).graph)
 
     def roles(self, model: Artifact) -> Roles:
         return InputRoles(peek(model).graph)
@@ -83,6 +81,13 @@ def ports_of(graph: onnx.GraphProto) -> tuple[list[Port], list[Port]]:
     defaults = {tensor.name for tensor in graph.initializer}
     inputs = [_port(value, value.name in defaults) for value in graph.input]
     return sorted(inputs, key=lambda port: port.has_default), [_port(value, False) for value in graph.output]
+
+
+def precision_of(graph: onnx.GraphProto) -> str | None:
+    types = {tensor.data_type for tensor in graph.initializer}
+    types |= {value.type.tensor_type.elem_type for value in (*graph.input, *graph.output, *graph.value_info)}
+    types |= {attribute(node, "to", 0) for node in all_nodes(graph) if node.op_type == "Cast"}
+    return "float16" if onnx.TensorProto.FLOAT16 in types else None
 
 
 def _port(value: onnx.ValueInfoProto, has_default: bool) -> Port:

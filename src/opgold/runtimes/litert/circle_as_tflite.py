@@ -5,7 +5,8 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
-from opgold.formats.lite.file import FORMATS, OPERATOR_CODES, TENSOR_TYPES, LiteFile, Table, scales_of
+from opgold.formats.flatbuffer import Table
+from opgold.formats.lite.file import FORMATS, OPERATOR_CODES, TENSOR_TYPES, LiteFile, scales_of
 from opgold.worker.backend import Refused
 
 _OWN_OPERATORS = {

@@ -15,6 +15,7 @@ _ITSELF = Spec(
     "opgold.runtimes.onnxruntime.backend:OrtBackend",
     distribution="onnxruntime",
     module="onnxruntime",
+    formats=("onnx", "ort"),
     variants=("unoptimised", *ACCELERATORS),
     options=OPTIONS,
     pins=(("*", "<1.19", ("numpy<2",)), ("webgpu", ">=1.24.4", ("onnxruntime-ep-webgpu",))),

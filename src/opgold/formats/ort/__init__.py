@@ -1,0 +1,1 @@
+"""ONNX Runtime's own format, which its mobile builds load: an optimised graph in a FlatBuffer."""

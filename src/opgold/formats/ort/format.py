@@ -1,0 +1,31 @@
+""".ort files, as the host opens them. Only ONNX Runtime runs one, so its golden is stored or is the original's."""
+
+from opgold.formats import Format, Listing
+from opgold.formats.impostors import BAD_DOWNLOADS, MISNAMED, OTHER_MODELS
+from opgold.formats.onnx.format import ports_of, precision_of
+from opgold.formats.onnx.input_roles import InputRoles
+from opgold.formats.ort.graph import read_graph
+from opgold.formats.ports import Port, Roles
+from opgold.worker.job import Artifact
+
+
+class OrtFormat(Format):
+    name = "ort"
+    suffixes = (".ort",)
+    usual_runtime = "onnxruntime"
+    impostors = (*BAD_DOWNLOADS, *OTHER_MODELS, MISNAMED["tflite"], MISNAMED["circle"])
+
+    def ports(self, model: Artifact) -> tuple[list[Port], list[Port]]:
+        return ports_of(read_graph(model))
+
+    def precision(self, model: Artifact) -> str | None:
+        return precision_of(read_graph(model))
+
+    def roles(self, model: Artifact) -> Roles:
+        return InputRoles(read_graph(model))
+
+    def listing(self, model: Artifact) -> Listing:
+        return Listing(tuple(dict.fromkeys(node.op_type for node in read_graph(model).node)))
+
+
+ORT = OrtFormat()
