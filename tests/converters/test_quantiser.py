@@ -87,7 +87,7 @@ def test_a_model_that_eight_bits_cannot_hold_is_not_green(session):
     results = session.check(
         Case("outlier", Onnx("y = MatMul(x, w)", constants={"w": w}), inputs={"x": x}), runtime=DYNAMIC
     )
-    assert not results.ok
+    assert (results[0].outcome, results[0].mismatches[0].cause) == ("wrong", "quantisation")
 
 
 @pytest.mark.parametrize(

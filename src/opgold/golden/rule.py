@@ -12,12 +12,15 @@ from opgold.golden.arithmetic import Outline
 from opgold.golden.compare import Array, describe, distance, finite, overflowed, special_fault
 from opgold.golden.tolerance import (
     PRECISIONS,
+    RUINED_DB,
     Arithmetic,
     explicit_bound,
     is_explicit,
+    loses_a_slice,
     loses_values,
     plain_bound,
     says_nothing,
+    signal_to_noise,
     step_says_nothing,
     swamps_values,
     unaided_bound,
@@ -96,6 +99,8 @@ class Check:
         if (bad := allowance.refuses(actual, golden)).any():
             once = "" if allowance.rankings is None else ", and no index twice"
             return self._wrong(Kind.VALUES, bad, describe(actual, golden, bad, allowance.bound) + once)
+        if self.arithmetic.quantised and is_float(golden.dtype) and not self._is_set:
+            return self._quantised(error, f"{off}, which {allowance.reason}")
         if isinstance(spread, Spread):
             vacuous = spread.is_vacuous(actual, golden, allowance, self._stepped.bound if np.any(self._steps) else 0)
         else:
@@ -103,6 +108,18 @@ class Check:
         if vacuous:
             return Finding(unchecked=f"{off}, which {allowance.reason}. But so it would nearly any answer.")
         return Finding(note=f"{off}, which {allowance.reason}.")
+
+    def _quantised(self, error: Array, explained: str) -> Finding:
+        """The quantiser is sound. But its allowance is wide, so what counts is how much of the signal is left."""
+        want = finite(self.golden)
+        ratio = signal_to_noise(want, error)
+        left = f"the signal is {ratio:.1f} dB above the noise"
+        if ratio < RUINED_DB:
+            text = f"{self.where}{left}. A sound quantiser may lose as much, with {self.arithmetic.bits} bits"
+            return Finding(Mismatch(self.name, Kind.VALUES, text, Cause.QUANTISATION))
+        if loses_a_slice(want, error):
+            return Finding(unchecked=f"{explained}: {left}. But much of one row or channel is lost in it.")
+        return Finding(note=f"{explained}: {left}.")
 
     def _underflowed(self, error: Array) -> Finding:
         """The plain bound says nothing where every value is too small for the type that the model is lowered to."""

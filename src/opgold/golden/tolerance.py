@@ -28,6 +28,7 @@ PRECISIONS = {
     "bfloat16": Precision(np.dtype(ml_dtypes.bfloat16), 2.0**-8, 2.0**-126, 3.3895313892515355e38, 8e-3, 4e-2),
 }
 FAR = 1 / 2  # of a value: to be this far off is to have lost it
+RUINED_DB = 10  # of signal to noise, below which the error of a quantised output is a third of its size
 _LOST_SHARE = 0.01  # of an output's elements. Fewer may be ill-conditioned, as near a pole.
 _FLIPPED_SHARE = 1 / 4  # tossing a coin would flip half
 _LOST_OF_SLICE = 0.4  # a row that is zeroed loses only its larger values, which may be under half of them
@@ -110,6 +111,15 @@ def _is_mask(golden: Any) -> Any:
 def loses_values(golden: Any, error: Any) -> bool:
     lost = _lost(golden, error)
     return bool(np.mean(lost) > _LOST_SHARE) or fills_a_slice(lost)
+
+
+def loses_a_slice(golden: Any, error: Any) -> bool:
+    return fills_a_slice(_lost(golden, error))
+
+
+def signal_to_noise(golden: Any, error: Any) -> float:
+    """In decibels."""
+    return float(10 * np.log10(np.square(golden).sum() / np.square(error).sum()))
 
 
 def flips_too_many(golden: Any, error: Any) -> bool:

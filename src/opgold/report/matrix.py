@@ -32,6 +32,9 @@ _RANK = {verdict: rank for rank, verdict in enumerate(SIGNS)}
 _CAUSES = {
     Cause.OVERFLOW: "because the model overflows its own precision",
     Cause.ROUNDING: "because the model's own rounding reaches the edge of a function's domain",
+    Cause.QUANTISATION: "because the model needs more bits than it was quantised to",
+    Cause.CONVERTER: "in the converted model already",
+    Cause.EITHER: "through the converter or the runtime",
     Cause.DATA: "but the runtime and the oracle agree, so doubt the outputs that were given",
 }
 _UNOBSERVED = "This expectation was read in a source or a report, and has not been observed."

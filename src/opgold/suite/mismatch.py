@@ -19,13 +19,16 @@ class Kind(StrEnum):
 
 class Cause(StrEnum):
     RUNTIME = "runtime"
+    CONVERTER = "converter"  # the model that it made is wrong already, as the oracle reads it
+    EITHER = "either"  # the converter or the runtime, since nothing else can read the converted model
+    QUANTISATION = "quantisation"  # the model needs more bits than it was quantised to
     OVERFLOW = "overflow"  # the model's own precision cannot hold one of its values
     ROUNDING = "rounding"  # it can take a value to the edge of a function's domain, as in Log(1 - Sigmoid(25))
     DATA = "data"  # the runtime and the oracle agree with each other, against the outputs that were given
 
     @property
     def is_precision(self) -> bool:
-        return self in (Cause.OVERFLOW, Cause.ROUNDING)
+        return self in (Cause.OVERFLOW, Cause.ROUNDING, Cause.QUANTISATION)
 
 
 @dataclass(frozen=True)

@@ -45,5 +45,5 @@ class QuantiserWalk(NoisyWalk):
         half_step = size.max(initial=least) / (2**self._arithmetic.bits - 2)
         ranges = tuple((like(exact, low - half_step), like(exact, high + half_step)) for low, high in value.ranges)
         value = replace(value, ranges=ranges, marks=value.marks | Mark.QUANTISED)
-        # Zero is always one of the steps, so a constant loses no more than itself.
-        return self._shaken(value, half_step if value.samples else np.minimum(size, half_step), exact, salt)
+        # Zero is always one of the steps, so no value loses more than itself.
+        return self._shaken(value, np.minimum(size, half_step), exact, salt)
