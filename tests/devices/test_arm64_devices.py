@@ -4,8 +4,10 @@ import sys
 
 import pytest
 
+from opgold import Onnx, uniform
 from opgold.devices import find_device
 from opgold.errors import Unavailable
+from support.models import write_folder
 from support.needs import need
 from support.runs import run_opgold
 
@@ -31,6 +33,18 @@ def test_the_two_cores_run_different_kernels():
     for record in (a76, a53):
         assert (record["emulated"], record["environment"]["arch"]) == (True, "arm64")
         assert not record.get("measures")
+
+
+@pytest.mark.usefixtures("_qemu")
+def test_what_a_converter_makes_runs_on_the_device(tmp_path):
+    model = Onnx("y = Conv(x, w)", constants={"w": uniform(0, 1, shape=(4, 64, 3, 3))})
+    folder = write_folder(tmp_path / "conv", model, {"x": uniform(0, 1, shape=(1, 64, 6, 6))})
+    devices = ["--device", "arm64-a76", "--device", "arm64-a53"]
+    run = run_opgold("check", folder, "--runtime", "onnxconverter-common", *devices)
+    a76, a53 = sorted(run.records, key=lambda record: record["device"], reverse=True)
+    assert run.status == 0, run.output
+    assert (a76["emulated"], a76["environment"]["arch"], a76["ran_on"]["runtime"]) == (True, "arm64", "onnxruntime")
+    assert a76["max_error"] > 2 * a53["max_error"]  # only its kernels sum in float16
 
 
 @pytest.mark.usefixtures("_qemu")

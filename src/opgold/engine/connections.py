@@ -66,17 +66,18 @@ class Connections:
         self._cleanup.close()
 
     def _start(self, target: Target, device: Device, hardware: Hardware) -> Connection:
-        runtime = target.runtime
-        if not device.supports(runtime):
-            raise Unavailable(f"{runtime.label} cannot run on {device.kind}. `opgold devices` says what can.")
+        """A converter works on the host, but its setting is the device that what it makes is for."""
+        runtime, runner = target.runtime, target.runtime.runner
+        if not device.supports(runner):
+            raise Unavailable(f"{runner.label} cannot run on {device.kind}. `opgold devices` says what can.")
         asked_for = runtime.requested or runtime.version or runtime.python
         if runtime.spec.own_environment and not (asked_for or runtime.spec.devices):  # to name its device is to ask
             raise Unavailable(f"{runtime.name} is a large install, so it runs only with --runtime {runtime.name}.")
-        executor = device.executor(runtime)
+        executor = (device if runner is runtime else self.device("host")[0]).executor(runtime)
         self._executors.append(executor)
         self._cleanup.callback(executor.close)
         build = executor.build()
         kind = "host" if device.kind in ("linux", "macos") else device.kind
         place = (kind, hardware.system, hardware.arch, hardware.model, {**hardware.facts, **build.facts})
         setting = Setting(runtime.name, runtime.variant, build.version, *place)
-        return Connection(target, executor, setting, hardware.emulated or runtime.variant in runtime.spec.emulated)
+        return Connection(target, executor, setting, hardware.emulated or runner.variant in runner.spec.emulated)

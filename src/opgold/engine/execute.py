@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from opgold.engine import budgets, goldens, jobs
+from opgold.engine import attribution, budgets, goldens, jobs
 from opgold.engine.cache import Memo
 from opgold.engine.connections import Connection
 from opgold.engine.harness import Harness
@@ -45,7 +45,7 @@ def execute(test: Test, target: Target, harness: Harness) -> Run:
         stage = "run"
         report = jobs.run(job, connection, harness, turn=(test, target))
         if report.converted:  # a converter is judged by how the model that it made behaves
-            report, conversion = jobs.run_converted(report, test, target.runtime, harness)
+            report, conversion = jobs.run_converted(report, test, target, harness)
         run = replace(run, report=report, conversion=conversion, log=report.startup_log + report.log)
         if (report.status, report.stage) == ("refused", "run"):
             goldens.doubt_inputs(test, report.message, harness)
@@ -95,6 +95,7 @@ def _compare(run: Run, harness: Harness) -> Run:
         return _unchecked(run, reason)
     reference = goldens.reference(test, golden, harness)
     found = reference.examine(run.outputs, run.arithmetic, halved=run.conversion.halved)
+    found = attribution.attributed(found, run, reference, harness)
     notes = (*run.notes, *filter(None, [golden.note]), *found.notes)
     run = replace(run, golden=golden, reference=reference, max_error=found.max_error, notes=notes)
     if found.mismatches:

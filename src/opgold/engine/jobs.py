@@ -37,12 +37,16 @@ def run_on_host(test: Test, runtime: Runtime, data: TestData, harness: Harness) 
     return run(_job(test, runtime, data, harness), connection, harness), connection
 
 
-def run_converted(converted: Report, test: Test, converter: Runtime, harness: Harness) -> tuple[Report, Conversion]:
-    """Run what the converter under test has made, on the runtime that it is meant for."""
-    data, conversion = _product(converted, harness.cache.data(test))
-    report, connection = run_on_host(test, Runtime.parse(str(converter.spec.runs_on)), data, harness)
-    details = {**conversion.details, "ran_on": _release(connection)}
-    return replace(report, log=converted.log + report.log), replace(conversion, details=details)
+def run_converted(converted: Report, test: Test, target: Target, harness: Harness) -> tuple[Report, Conversion]:
+    """Run what the converter under test has made, on the runtime and the device that it is meant for."""
+    data, conversion = _product(converted, harness.cache.data(test), harness.connections.get(target))
+    runtime = target.runtime.runner
+    connection = harness.connections.get(Target(runtime, target.device))
+    job = _job(test, runtime, replace(data, model=_lowered(data, test, runtime)), harness)
+    report = run(job, connection, harness)
+    details = {**conversion.details, "ran_on": release(connection)}
+    conversion = replace(conversion, details=details, ran_on=connection, job=job)
+    return replace(report, log=converted.log + report.log), conversion
 
 
 def _through(test: Test, data: TestData, harness: Harness) -> tuple[TestData, Conversion]:
@@ -51,12 +55,12 @@ def _through(test: Test, data: TestData, harness: Harness) -> tuple[TestData, Co
         return data, Conversion()
     report, connection = run_on_host(test, Runtime.parse(test.case.through), data, harness)
     if report.converted is None:
-        raise OpgoldError(f"{_release(connection)} could not make this case's model: {report.message}")
-    data, conversion = _product(report, data)
-    return data, replace(conversion, details={"through": _release(connection), **conversion.details})
+        raise OpgoldError(f"{release(connection)} could not make this case's model: {report.message}")
+    data, conversion = _product(report, data, connection)
+    return data, replace(conversion, details={"through": release(connection), **conversion.details})
 
 
-def _product(report: Report, original: TestData) -> tuple[TestData, Conversion]:
+def _product(report: Report, original: TestData, converter: Connection) -> tuple[TestData, Conversion]:
     """A converter that lowers the precision may have lowered that of the inputs and outputs too."""
     model = report.converted
     assert model
@@ -64,7 +68,8 @@ def _product(report: Report, original: TestData) -> tuple[TestData, Conversion]:
     halved = frozenset(port.name for side in sides or () for port in side if port.dtype == "float16")
     inputs = {name: value.astype("float16") if name in halved else value for name, value in original.inputs.items()}
     sizes = {"model_bytes": len(original.model.read()), "converted_bytes": len(model.read())}
-    return replace(original, model=model, inputs=inputs), Conversion(report.precision, halved, sizes)
+    product = replace(original, model=model, inputs=inputs)
+    return product, Conversion(report.precision, halved, sizes, product, release(converter))
 
 
 def _lowered(data: TestData, test: Test, runtime: Runtime) -> Artifact:
@@ -82,5 +87,5 @@ def _job(test: Test, runtime: Runtime, data: TestData, harness: Harness) -> Job:
     return Job(data.model, data.inputs, runtime.variant, options, timeout=test.case.timeout or harness.timeout)
 
 
-def _release(connection: Connection) -> str:
+def release(connection: Connection) -> str:
     return f"{connection.target.runtime.label} {connection.setting.version}"

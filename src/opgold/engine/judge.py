@@ -33,10 +33,10 @@ def judge(run: Run, expected: Expected) -> Result:
     known = _testable(expected.known, run)
     verdict, message = _verdict(run, expected)
     causes = [entry.why for entry in known if isinstance(entry, Listed) and entry.matches(seen) and entry.why]
-    emulated = bool(connection and connection.emulated)
+    emulated, ran_on = bool(connection and connection.emulated), run.conversion.ran_on
     return Result(
         test.id,
-        run.target.runtime.label,
+        run.target.runtime.route,
         connection.setting.version if connection else run.target.runtime.version,
         run.target.device,
         stage=seen.stage,
@@ -55,6 +55,7 @@ def judge(run: Run, expected: Expected) -> Result:
         contested=test.case.contested,
         observed=test.case.observed and all(entry.observed for entry in known),
         emulated=emulated,
+        ran_on={"runtime": ran_on.setting.label, "version": ran_on.setting.version} if ran_on else None,
         predates=run.predates,
         bad_input=run.bad_input,
         golden=run.golden.source if run.golden else None,

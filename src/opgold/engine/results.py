@@ -32,6 +32,7 @@ class Result:
     contested: str | None = None
     observed: bool = True
     emulated: bool = False
+    ran_on: dict[str, str] | None = None
     predates: bool = False
     bad_input: bool = False
     golden: str | None = None
@@ -85,9 +86,9 @@ class Result:
 
 def describe_target(runtime: str, version: str | None, device: str, *, emulated: bool) -> str:
     where = "" if device == "host" else f" on {device}"
-    return (
-        f"{runtime} {version or ''}".strip() + where + (" (emulated)" if emulated and "emulated" not in runtime else "")
-    )
+    name, plus, runner = runtime.partition("+")
+    route = f"{name} {version or ''}".strip() + (plus and f" + {runner}")
+    return route + where + (" (emulated)" if emulated and "emulated" not in runtime else "")
 
 
 _WRITTEN = [each.name for each in fields(Result) if each.metadata.get("written", True)]

@@ -13,7 +13,7 @@ from opgold.sources.tests import Test, TestData
 from opgold.suite.case import Refusal
 from opgold.suite.outcomes import Observation, Outcome
 from opgold.suite.placement import Placement
-from opgold.suite.target import Runtime, Setting, Target, applies
+from opgold.suite.target import Setting, Target, applies
 from opgold.worker.job import Job, Report, Tensors
 
 _NOT_BEGUN = Observation(Outcome.ERROR, "load")
@@ -34,6 +34,11 @@ class Conversion:
     precision: str | None = None
     halved: frozenset[str] = frozenset()  # inputs and outputs that it made float16
     details: Mapping[str, Any] = field(default_factory=dict)
+    product: TestData | None = None
+    made_by: str = ""  # the converter and its release
+    # If the converter is under test, what ran its product, and the job that this was given.
+    ran_on: Connection | None = None
+    job: Job | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +83,19 @@ class Run:
         return self.connection.setting
 
     @property
+    def runner(self) -> Connection:
+        """What ran the model. Under a converter, that is not the target."""
+        runner = self.conversion.ran_on or self.connection
+        assert runner
+        return runner
+
+    @property
     def where(self) -> str:
         connection, runtime = self.connection, self.target.runtime
         version, emulated = (
             (connection.setting.version, connection.emulated) if connection else (runtime.version, False)
         )
-        return describe_target(runtime.label, version, self.target.device, emulated=emulated)
+        return describe_target(runtime.route, version, self.target.device, emulated=emulated)
 
     @property
     def outputs(self) -> Tensors:
@@ -100,11 +112,9 @@ class Run:
     @property
     def arithmetic(self) -> Arithmetic:
         precision = (self.report and self.report.precision) or self.conversion.precision
-        runtime = self.target.runtime
-        if runtime.spec.runs_on:
-            runtime = Runtime.parse(runtime.spec.runs_on)
+        runtime, facts = self.target.runtime.runner, self.runner.setting.facts
         # A contested case is there to show what ONNX leaves open, so it gets no allowance for that.
-        narrow = runtime.spec.sums_in_float16(runtime.variant, self.setting.facts) and not self.test.case.contested
+        narrow = runtime.spec.sums_in_float16(runtime.variant, facts) and not self.test.case.contested
         return Arithmetic.of(precision, narrow)
 
     def ended_by(self, error: Exception, stage: str) -> "Run":

@@ -15,12 +15,12 @@ class Selection:
         self.issues = [_bare(issue) for issue in issues]
 
     def targets(self, runtimes_for: Callable[[list[Runtime], str | None], list[Runtime]]) -> list[Target]:
-        return [
-            Target(runtime, name)
+        targets = (
+            Target(runtime.on_device_with(device.usual_runtime), name)
             for name, device in self.devices.items()
             for runtime in runtimes_for(self.runtimes, device.usual_runtime)
-            if device.supports(runtime)
-        ]
+        )
+        return [each for each in targets if self.devices[each.device].supports(each.runtime.runner)]
 
     def wants_issue(self, url: str | None) -> bool:
         return not self.issues or any(_is(url, each) for each in self.issues)
@@ -30,8 +30,8 @@ class Selection:
         for name in self.devices:
             engine.harness.connections.device(name)
         for name, device in self.devices.items():
-            for runtime in self.runtimes:
-                if (runtime.version or runtime.python) and device.supports(runtime):
+            for runtime in dict.fromkeys([*self.runtimes, *(each.runner for each in self.runtimes)]):
+                if (runtime.version or runtime.python) and device.supports(runtime.runner):
                     engine.connect(Target(runtime, name))
 
     def idle(self, results: Sequence[Result]) -> list[str]:
@@ -53,7 +53,8 @@ class Selection:
 def _answers(request: Runtime, label: str, version: str | None) -> bool:
     used = Runtime.parse(label)
     same_release = request.version is None or _release(request.version) == _release(version or "")
-    return used.name == request.name and request.chosen_variant in (None, used.variant) and same_release
+    same_route = request.chosen_variant in (None, used.variant) and request.runs_on in (None, used.runs_on)
+    return used.name == request.name and same_route and same_release
 
 
 def _release(text: str) -> object:

@@ -45,9 +45,9 @@ def as_flags(options: Mapping[str, Any]) -> Iterator[str]:
 
 def check_taken(options: Mapping[str, Any], runtimes: Iterable[Runtime]) -> None:
     """Refuse an option that would reach none of these runtimes, nor one that runs what they convert."""
-    chosen = {runtime.name: runtime.spec for runtime in runtimes}
-    specs = [*chosen.values(), *(Runtime.parse(spec.runs_on).spec for spec in chosen.values() if spec.runs_on)]
-    taken = {key for spec in specs for key in spec.options}
+    runtimes = list(runtimes)
+    chosen = dict.fromkeys(runtime.name for runtime in runtimes)
+    taken = {key for runtime in runtimes for key in (*runtime.spec.options, *runtime.runner.spec.options)}
     for key in options:
         if key not in taken:
             raise unknown_name(f"option of {' or '.join(chosen)}", key, taken)

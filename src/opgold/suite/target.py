@@ -9,7 +9,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from opgold.errors import BadInput, unknown_name
-from opgold.spec import Spec, find_spec
+from opgold.spec import RUNTIMES, Spec, find_spec
 
 DEFAULT_RUNTIME = "onnxruntime"
 ARCHITECTURES = ("x86_64", "arm64")
@@ -28,7 +28,10 @@ def _split(text: str) -> tuple[Spec, str | None, str]:
 
 @dataclass(frozen=True)
 class Runtime:
-    """`NAME[:VARIANT]`, then `==VERSION` for a release or `@PYTHON` for the user's own interpreter."""
+    """`NAME[:VARIANT]`, then `==VERSION` for a release or `@PYTHON` for the user's own interpreter.
+
+    A converter may be followed by `+RUNTIME`, written the same way, to run what it makes.
+    """
 
     name: str
     chosen_variant: str | None = None
@@ -36,6 +39,7 @@ class Runtime:
     python: str | None = None
     requested: bool = field(default=True, compare=False)  # False if only a suite names it
     unregistered: Spec | None = field(default=None, compare=False, repr=False)
+    runs_on: "Runtime | None" = None  # if one was chosen in place of the converter's usual one
 
     @classmethod
     def of(cls, spec: Spec) -> "Runtime":
@@ -45,6 +49,10 @@ class Runtime:
     @classmethod
     def parse(cls, text: str) -> "Runtime":
         spec, variant, rest = _split(text)
+        # A path or a local version may hold a plus sign too.
+        for plus in re.finditer(r"\+\s*([\w.-]*)(?![^:=@+])", rest):
+            if plus.start() == 0 or plus[1].lower() in RUNTIMES.names():
+                return cls.parse(text.rstrip().removesuffix(rest[plus.start() :]))._then(rest[plus.start() + 1 :])
         if not rest:
             return cls(spec.name, variant)
         if rest.startswith("@") and rest[1:]:
@@ -52,6 +60,17 @@ class Runtime:
         if rest.startswith("==") and (version := parse_version(rest[2:])):
             return cls(spec.name, variant, str(version))
         raise BadInput(f"Cannot read the runtime {text!r}. Write NAME[:VARIANT], then ==VERSION or @PYTHON if wanted.")
+
+    def _then(self, text: str) -> "Runtime":
+        runner = Runtime.parse(text)
+        if not self.spec.runs_on or runner.spec.runs_on:
+            raise BadInput(f"Cannot read {self}+{runner}. Write a converter before the +, and a runtime after it.")
+        return replace(self, runs_on=runner)
+
+    @property
+    def runner(self) -> "Runtime":
+        """What runs the model: this runtime, or the one that is given what this converter makes."""
+        return self.runs_on or (Runtime.parse(self.spec.runs_on) if self.spec.runs_on else self)
 
     @property
     def spec(self) -> Spec:
@@ -64,11 +83,21 @@ class Runtime:
 
     @property
     def label(self) -> str:
-        """Name and variant, as results record it."""
+        """Name and variant."""
         return f"{self.name}:{self.variant}" if self.variant else self.name
 
+    @property
+    def route(self) -> str:
+        """As results record it, so that those of one converter on two runtimes stay apart."""
+        return str(replace(self, version=None, python=None))
+
     def __str__(self) -> str:
-        return self.label + (f"=={self.version}" if self.version else f"@{self.python}" if self.python else "")
+        build = f"=={self.version}" if self.version else f"@{self.python}" if self.python else ""
+        return self.label + build + (f"+{self.runs_on}" if self.runs_on else "")
+
+    def on_device_with(self, only: str | None) -> "Runtime":
+        """Where a device has only one runtime, that is given what a converter makes."""
+        return self._then(only) if only and self.spec.runs_on and not self.runs_on else self
 
     def in_build_of(self, other: "Runtime") -> "Runtime":
         """This runtime, taken from the release or interpreter that `other` asks for, if it is the same product."""
@@ -159,7 +188,11 @@ def runtimes_for(named: Sequence[str], requested: Sequence[Runtime]) -> list[Run
         chosen = [replace(runtime, requested=False) for runtime in own] or list(requested) or [Runtime(DEFAULT_RUNTIME)]
     else:
         chosen = [
-            replace(runtime, chosen_variant=request.chosen_variant or runtime.chosen_variant).in_build_of(request)
+            replace(
+                runtime,
+                chosen_variant=request.chosen_variant or runtime.chosen_variant,
+                runs_on=request.runs_on or runtime.runs_on,
+            ).in_build_of(request)
             for request in requested
             for runtime in own
             if runtime.name == request.name

@@ -10,7 +10,7 @@ from opgold.engine.results import Result
 from opgold.suite.advice import known_for
 from opgold.suite.known import Known
 from opgold.suite.outcomes import Outcome, Verdict
-from opgold.suite.target import parse_version
+from opgold.suite.target import Runtime, parse_version
 from opgold.triage.sweep import Point
 
 _DISAGREE = (Verdict.FIXED, Verdict.CHANGED, Verdict.REGRESSED)
@@ -76,7 +76,7 @@ def _cause(point: Point, known: list[Known]) -> int | str | None:
 
 def _ranges(ran: list[Point], seen: list[bool], old: Known | None) -> list[str]:
     """A range for each stretch of failures. What the old range said beyond the ends of the sweep is kept."""
-    name = ran[0].result.runtime if old is None else old.range.runtime.label
+    name = Runtime.parse(ran[0].result.runtime).label if old is None else old.range.runtime.label
     specifiers = [*old.range.specifiers] if old else []
     lower = [str(each) for each in specifiers if each.operator.startswith(">")]
     upper = [str(each) for each in specifiers if each.operator.startswith("<")]

@@ -22,6 +22,12 @@ from opgold.worker.job import Tensors
 DEFAULT_RUNS = 5
 _RUNS_OF_A_HANG = 2  # each takes the whole timeout
 
+_OTHERS = {
+    Cause.DATA: "the model or its stored outputs",
+    Cause.CONVERTER: "the converter that made the model",
+    Cause.RUNTIME: "the runtime that ran what it made",
+}
+
 
 class NotReproduced(OpgoldError):
     """The case is usable, but does not fail as it must for the work to go on."""
@@ -99,8 +105,8 @@ def confirm(
 def accuse(suspect: Suspect) -> Suspect:
     """The part of the failure that is the runtime's. Raises if none is."""
     if is_innocent(suspect.run, suspect.good):
-        by_data = any(each.cause == Cause.DATA for each in suspect.run.seen.mismatches)
-        culprit = "the model or its stored outputs" if by_data else "the model's own precision"
+        causes = {each.cause for each in suspect.run.seen.mismatches}
+        culprit = next((text for cause, text in _OTHERS.items() if cause in causes), "the model's own precision")
         raise NotReproduced(
             f"{suspect.test.id} is wrong because of {culprit}, so {suspect.run.where} is not accused.\n"
             f"    {told(suspect.run)}"
@@ -119,10 +125,11 @@ def is_innocent(run: Run, good: Target | None) -> bool:
 
 def _excused(run: Run, good: Target | None) -> list[str]:
     """The model's precision is no excuse if another runtime copes. Stored outputs may be that runtime's own mistake."""
+    partner = Cause.RUNTIME if run.target.runtime.spec.runs_on else Cause.CONVERTER
     return [
         each.output
         for each in run.seen.mismatches
-        if each.cause == Cause.DATA or (each.cause.is_precision and not good)
+        if each.cause in (Cause.DATA, partner) or (each.cause.is_precision and not good)
     ]
 
 

@@ -15,7 +15,7 @@ from opgold.formats import find_format
 from opgold.suite.case import Refusal
 from opgold.suite.failure import without_path
 from opgold.suite.outcomes import Outcome
-from opgold.suite.target import Runtime, parse_version
+from opgold.suite.target import parse_version
 from opgold.triage.blame import Blame
 from opgold.triage.repro import script
 from opgold.triage.repro.history import History
@@ -107,7 +107,7 @@ def _commands(suspect: Suspect) -> str:
     release = release_for(replace(runtime, version=version))
     needs = [f"{spec.distribution}=={version}", *(release.pins if release else ())]
     needs += [] if any(need.startswith("numpy") for need in needs) else ["numpy"]
-    if spec.runs_on and (runner := Runtime.parse(spec.runs_on).spec.distribution) and runner not in needs:
+    if spec.runs_on and (runner := runtime.runner.spec.distribution) and runner not in needs:
         needs.append(runner)
     return f"pip install {shlex.join(needs)}\npython {script.NAME}"
 
@@ -119,6 +119,7 @@ def _versions(suspect: Suspect, history: History) -> dict[str, object]:
     assert run.connection
     return {
         "Runtime": f"{setting.label} {setting.version}",
+        "Run on": run.conversion.details.get("ran_on"),
         "Right on": good and f"{good.label} {good.version}" + ("" if good.device == "host" else f" on {good.device}"),
         "Releases tried": len(history.points) > 1 and history.summary,
         "Tracked range": " and ".join(

@@ -51,7 +51,7 @@ def find_history(suspect: Suspect, releases: Sequence[Version]) -> History:
     swept = frozenset(point.release for point in points)
     others = [good] if good and (good.runtime.label, good.device) == (bad.runtime.label, bad.device) else []
     if bad.device == "host" and not bad.runtime.spec.own_environment:
-        others.append(Target(Runtime(bad.runtime.name, bad.runtime.chosen_variant)))
+        others.append(Target(Runtime.parse(bad.runtime.route)))
     for target in dict.fromkeys([*others, bad]):
         result = engine.result(test, target)
         if result.ran and not result.predates and (release := parse_version(result.version or "")):
@@ -61,7 +61,7 @@ def find_history(suspect: Suspect, releases: Sequence[Version]) -> History:
 
 
 def known_source(result: Result, releases: str) -> str:
-    source = known_for(result.seen, result.runtime + releases)
+    source = known_for(result.seen, Runtime.parse(result.runtime).label + releases)
     kind = result.device.partition(":")[0]
     return source if kind in ("host", "linux", "macos") else f"{source[:-1]}, device={json.dumps(kind)})"
 
