@@ -50,6 +50,18 @@ def test_a_release_that_predates_the_opset_is_not_said_to_have_a_bug(tmp_path):
     assert "predates the opset 1.17.3, ok 1.22.1" in run.output
 
 
+def test_with_no_golden_releases_are_grouped_by_their_outputs(tmp_path):
+    text = """i = com.microsoft.Inverse(x) p = Pad(i, pads) y = MaxPool<kernel_shape=[2,2]>(p)"""
+    model = Onnx(
+        text, domains={"com.microsoft": 1}, outputs={"y": "float[1,1,3,3]"}, constants={"pads": [0, 0, 1, 1] * 2}
+    )
+    write_folder(tmp_path / "m", model, {"x": [[[[1.0, -2.0], [-2.0, 1.0]]]]})
+    run = run_opgold("sweep", tmp_path / "m", "--runtime=onnxruntime", "--releases=1.17.3,1.22.1,1.32.0")
+    assert "outputs #1 1.17.3, outputs #2 1.22.1, outputs #1 1.32.0" in run.output
+    assert "outputs #2 against outputs #1: y: 8 of 9 differ" in run.output
+    assert (run.status, {record["outcome"] for record in run.records}) == (1, {"unavailable"})
+
+
 def test_a_swept_runtime_that_ran_nothing_is_red():
     run = run_opgold("sweep", PAD, "--runtime=onnxruntime", "--runtime=onnxruntime:nnapi", "--releases=1.22.1")
     assert run.status == 1

@@ -153,7 +153,7 @@ def test_compare_works_without_the_oracle_and_says_so(tmp_path):
     run = run_opgold("compare", "seed1", "--baseline", "onnxruntime:unoptimised", *NEVER_SLOW, cwd=tmp_path)
     assert (run.status, [record["outcome"] for record in run.records]) == (0, ["ok", "ok"])
     assert "held against the baseline's outputs" in run.output
-    assert run_opgold("compare", "seed1", "seed2", cwd=tmp_path).records[1]["outcome"] == "wrong"
+    assert run_opgold("compare", "seed1", "seed2", cwd=tmp_path).records[1]["details"]["change"] == "differs"
 
 
 def test_compare_calls_a_runtime_that_sleeps_slow(tmp_path):

@@ -75,12 +75,12 @@ def test_compare_times_a_random_model_but_does_not_pass_it(tmp_path):
     assert "--freeze-random" in run.output
 
 
-@pytest.mark.parametrize(("text", "flags"), [(NOISY, ["--freeze-random"]), (CONTRIB, [])])
-@pytest.mark.parametrize(("k", "status", "outcome"), [(2.0, 0, "ok"), (2.01, 1, "wrong")])
-def test_compare_catches_a_changed_weight(tmp_path, text, flags, k, status, outcome):
+@pytest.mark.parametrize(("text", "flags", "change"), [(NOISY, ["--freeze-random"], "broke"), (CONTRIB, [], "differs")])
+@pytest.mark.parametrize("k", [2.0, 2.01])
+def test_compare_catches_a_changed_weight(tmp_path, text, flags, change, k):
     paths = save(tmp_path / "a.onnx", text, k=2.0), save(tmp_path / "b.onnx", text, k=k)
     run = run_opgold("compare", *paths, *flags, *QUICK)
-    assert (run.status, run.records[1]["outcome"]) == (status, outcome), run.output
+    assert (run.status, run.records[1]["details"]["change"] == change) == (k != 2, k != 2), run.output
 
 
 def test_a_change_to_one_layer_of_a_deep_model_is_caught(session, tmp_path):

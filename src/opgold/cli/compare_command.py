@@ -32,15 +32,22 @@ from opgold.sources.user_models import UserOptions
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.placement import describe as describe_placement
 from opgold.suite.target import Runtime, Target
-from opgold.triage.upgrade import Comparison, TimingRules, compare, pair_runtimes, pair_tests
+from opgold.triage.upgrade import Comparison, TimingRules, compare, pair_runtimes, pair_tests, runtimes_across_formats
 
 
-@click.command(epilog=f"{PATH_HELP} OTHER_PATH is the candidate's model.")
+@click.command(epilog=f"{PATH_HELP} OTHER_PATH is the candidate's model, in any format.")
 @click.argument("path")
 @click.argument("other_path", required=False)
 @click.option("--baseline", help=f"What you use now. {RUNTIME_HELP}")
 @click.option("--candidate", help="What you would move to, written the same way.")
 @click.option("--runtime", help="For whichever side is not given (default: as installed).")
+@click.option(
+    "--match",
+    "told",
+    multiple=True,
+    metavar="NAME=OTHER[@LAYOUT]",
+    help="OTHER_PATH's name for an input or output, and its layout: same, nhwc or nchw. May be repeated.",
+)
 @device_option
 @click.option("--time-only", is_flag=True, help="Leave the outputs unchecked.")
 @click.option(
@@ -59,6 +66,7 @@ def command(
     baseline: str | None,
     candidate: str | None,
     runtime: str | None,
+    told: tuple[str, ...],
     device: str,
     time_only: bool,
     slower_than: float,
@@ -73,17 +81,21 @@ def command(
     selection = Selection([device], [text for text in sides if text])
     old, new = (Runtime.parse(text) if text else None for text in sides)
     checking = Checking.NONE if time_only else Checking.ALL
-    found = [find_tests([text], options) for text in ([path, other_path] if other_path else [path])]
+    if told and not other_path:
+        raise BadInput("--match pairs the inputs and outputs of two models. Give OTHER_PATH too.")
+    # The options go by the baseline's names, since the candidate gets its inputs.
+    found = [find_tests([path], options), *([find_tests([other_path], options, check=time_only)] if other_path else [])]
     file = ExpectationsFile(expectations)
     tests = [
         [replace(test, checking=checking, further=() if time_only else test.further) for test in each.tests]
         for each in found
     ]
     models = pair_tests(*tests) if other_path else [(test, test) for test in tests[0]]
+    *asked, either = (Runtime.parse(text) if text else None for text in (baseline, candidate, runtime))
     runs = [
         ((first, Target(before, device)), (second, Target(after, device)))
         for first, second in models
-        for before, after in pair_runtimes(first, old, new)
+        for before, after in runtimes_across_formats((first, second), asked, either) or pair_runtimes(first, old, new)
     ]
     if not runs:
         raise BadInput("No case here runs on those runtimes. Suites name their runtimes; choose one of those.")
@@ -100,7 +112,7 @@ def command(
         for old_side, new_side in runs:
             test = new_side[0]
             output.doing(f"Comparing {test.id}")
-            comparison = compare(session.engine, old_side, new_side, TimingRules(slower_than, seconds, threads))
+            comparison = compare(session.engine, old_side, new_side, TimingRules(slower_than, seconds, threads), told)
             both = (comparison.baseline, comparison.candidate)
             for result in both:
                 output.add(result)
@@ -109,6 +121,8 @@ def command(
             if comparison.change == "not compared" and not test.may_skip:
                 unchecked.append(f"{test.id} was not compared.")
                 lacking |= any(each.outcome == Outcome.UNAVAILABLE and each.stage == "load" for each in both)
+            elif comparison.change == "differs":
+                unchecked.append(f"To learn which side is right, store the right outputs with {old_side[0].id}.")
             elif time_only and comparison.change == "not timed":
                 unchecked.append(f"{test.id} was neither checked nor timed.")
         output.say(", ".join(f"{count} {change}" for change, count in changes.most_common()))

@@ -36,11 +36,13 @@ def find(test: Test, harness: Harness) -> Golden | None:
 
 
 def reference(test: Test, golden: Golden, harness: Harness) -> Reference:
-    data = harness.cache.data(test)
+    original = harness.cache.data(test).original
+    source = original.test if original else test
+    data = harness.cache.data(source)
     return harness.cache.memo(test).once(
         "reference",
         lambda: Reference(
-            data.model, data.inputs, golden, test.case.tolerance, test.ignored, ask_oracle(test, harness)
+            data.model, data.inputs, golden, test.case.tolerance, test.ignored, ask_oracle(source, harness)
         ),
     )
 
@@ -96,13 +98,18 @@ def gaps(golden: Golden) -> str:
     return why_unchecked(golden.unknown)
 
 
+def without_answer(run: Run, harness: Harness) -> Tensors:
+    """Those of its outputs that are neither known nor random, which another run should therefore repeat."""
+    known = find(run.test, harness) or Golden({}, "none")
+    passed_over = {*known.outputs, *(name for name, why in known.unknown.items() if why.random), *run.test.ignored}
+    return {name: value for name, value in run.outputs.items() if name not in passed_over}
+
+
 def completed_by(run: Run, source: str, harness: Harness) -> Golden:
     """The golden, with this run's outputs in place of those that are neither known nor random."""
     known = find(run.test, harness) or Golden({}, source)
     random = {name: why for name, why in known.unknown.items() if why.random}
-    passed_over = {*known.outputs, *random, *run.test.ignored}
-    borrowed = {name: value for name, value in run.outputs.items() if name not in passed_over}
-    if not borrowed:
+    if not (borrowed := without_answer(run, harness)):
         return known
     note = f"No right answer is known for {', '.join(borrowed)}, so it is held against the baseline's outputs."
     return Golden({**known.outputs, **borrowed}, source, note=note, unknown=random, of_baseline=True)

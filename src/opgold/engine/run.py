@@ -99,7 +99,11 @@ class Run:
 
     @property
     def outputs(self) -> Tensors:
-        return self.report.outputs if self.report else {}
+        return self.as_judged(self.report.outputs) if self.report else {}
+
+    def as_judged(self, outputs: Tensors) -> Tensors:
+        """A shipped model's outputs are held against its original's golden, so they take that one's form."""
+        return self.data.original.matching.restore(outputs) if self.data and self.data.original else outputs
 
     @property
     def placement(self) -> dict[str, Any] | None:
@@ -112,6 +116,8 @@ class Run:
     @property
     def arithmetic(self) -> Arithmetic:
         precision = (self.report and self.report.precision) or self.conversion.precision
+        if self.data and self.data.original:
+            precision = precision or self.data.original.precision
         runtime, facts = self.target.runtime.runner, self.runner.setting.facts
         # A contested case is there to show what ONNX leaves open, so it gets no allowance for that.
         narrow = runtime.spec.sums_in_float16(runtime.variant, facts) and not self.test.case.contested

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from opgold.errors import BadInput
 from opgold.formats import find_format
 from opgold.formats.limits import Limits
-from opgold.formats.ports import Port, Roles, describe
+from opgold.formats.ports import Port, Roles, Shape, describe
 from opgold.suite.inputs import integers, is_float, uniform
 from opgold.worker.job import Artifact, Tensors
 
@@ -44,8 +44,11 @@ class InputMaker:
         self.made_any = False
         self.guesses: list[str] = []  # for people: the inputs whose shape or range had to be chosen
 
-    def complete(self, ports: Sequence[Port], given: Tensors) -> Tensors:
-        """Every input that the model needs. Those that are given set the symbolic sizes of the rest."""
+    def complete(self, ports: Sequence[Port], given: Tensors, preferred: Mapping[str, Shape] | None = None) -> Tensors:
+        """Every input that the model needs. Those that are given set the symbolic sizes of the rest.
+
+        The sizes in `preferred` are taken in place of a guess.
+        """
         shapes = {}
         for port in ports:
             if isinstance(value := given.get(port.name), np.ndarray):
@@ -59,7 +62,7 @@ class InputMaker:
         lacking = [port for port in ports if port.name not in given and not port.has_default]
         for port in sorted(lacking, key=lambda port: -len(port.shape or ())):  # more axes tell more about each
             if port.name not in shapes:
-                shapes[port.name] = self._shape(port)
+                shapes[port.name] = self._shape(self._narrowed(port, (preferred or {}).get(port.name)))
         self.made_any = bool(lacking)
         made = {port.name: self._value(port, shapes[port.name], ports, shapes) for port in lacking}
         return {port.name: (given | made)[port.name] for port in ports if port.name in given or port.name in made}
@@ -77,6 +80,15 @@ class InputMaker:
                         f"which is given as {list(shape)}. Leave out one of the two."
                     )
                 self._dims.setdefault(name, size)
+
+    def _narrowed(self, port: Port, preferred: Shape | None) -> Port:
+        if preferred is None:
+            return port
+        sizes = list(zip(port.shape or preferred, preferred, strict=True))
+        for name, size in sizes:
+            if isinstance(name, str) and name and isinstance(size, int):
+                self._dims.setdefault(name, size)
+        return replace(port, shape=tuple(size if own == "" else own for own, size in sizes))
 
     def _shape(self, port: Port) -> tuple[int, ...]:
         if port.dtype is None or "map" in port.containers:

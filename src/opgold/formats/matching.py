@@ -13,11 +13,9 @@ import numpy as np
 
 from opgold.errors import BadInput, unknown_name
 from opgold.formats import find_format
-from opgold.formats.ports import Port, describe
+from opgold.formats.ports import Port, Shape, describe
 from opgold.suite.inputs import is_float
 from opgold.worker.job import Artifact, Tensors
-
-Shape = tuple[int | str, ...]
 
 # The shipped model's layout: where the original has the channels, and where they go.
 _MOVES = {"same": (0, 0), "nhwc": (1, -1), "nchw": (-1, 1)}

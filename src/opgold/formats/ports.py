@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+Shape = tuple[int | str, ...]  # a symbolic size is its name, or "" if it has none
+
 
 @dataclass(frozen=True)
 class Port:
     name: str
     dtype: np.dtype[Any] | None
-    shape: tuple[int | str, ...] | None  # a symbolic size is its name, or "" if it has none
+    shape: Shape | None
     containers: tuple[str, ...] = ()  # "optional", "sequence" or "map", outermost first
     has_default: bool = False
     quantisation: tuple[float, int] | None = None  # the scale and zero point, if its integers stand for real numbers
@@ -26,7 +28,7 @@ class Port:
         return describe(self.dtype, self.shape)
 
 
-def describe(dtype: np.dtype[Any] | None, shape: tuple[int | str, ...] | None) -> str:
+def describe(dtype: np.dtype[Any] | None, shape: Shape | None) -> str:
     kind = "any type" if dtype is None else "string" if dtype.kind == "O" else dtype.name
     return kind if shape is None else f"{kind}[{','.join(str(size) or '?' for size in shape)}]"
 

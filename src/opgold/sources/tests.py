@@ -9,6 +9,7 @@ from typing import Any
 from opgold.errors import BadInput, unknown_name
 from opgold.formats import find_format
 from opgold.formats.limits import Limits
+from opgold.formats.matching import Matching
 from opgold.formats.onnx.text import Onnx
 from opgold.formats.ports import Port
 from opgold.golden.reference import Golden
@@ -23,6 +24,15 @@ _NO_SUITE = Suite()
 
 
 @dataclass(frozen=True)
+class Original:
+    """The test of the model that a shipped one was made from. Its names, layout and oracle serve to judge both."""
+
+    test: "Test"
+    matching: Matching
+    precision: str | None  # of the shipped model
+
+
+@dataclass(frozen=True)
 class TestData:
     __test__ = False  # pytest would collect it for its name
 
@@ -31,6 +41,7 @@ class TestData:
     golden: Golden | None = None  # if it is given, rather than left to the store or the oracle
     notes: tuple[str, ...] = ()
     generated: bool = False  # opgold made up some of the inputs
+    original: Original | None = None
 
 
 class Checking(Enum):

@@ -17,7 +17,7 @@ from opgold.formats.generated_inputs import InputMaker, Sizes
 from opgold.formats.limits import Limits
 from opgold.formats.model_file import ModelFile, open_model
 from opgold.formats.onnx.text import Onnx
-from opgold.formats.ports import Port
+from opgold.formats.ports import Port, Shape
 from opgold.formats.tensor_files import SUFFIXES
 from opgold.golden.reference import Golden
 from opgold.sources import runtime_options, user_data
@@ -76,6 +76,7 @@ class _Reader:
     data_set: Path | None
     options: UserOptions
     unused: tuple[Path, ...] = ()  # data near the model that no data set reads
+    shapes: Mapping[str, Shape] = field(default_factory=dict)  # for generated inputs, where the user does not say
 
     @property
     def label(self) -> str:
@@ -165,6 +166,18 @@ def model_test(
     return replace(first, further=tuple(further)) if further else first
 
 
+def model_of(test: Test) -> Artifact:
+    """Without its inputs, for which the options may have been meant otherwise."""
+    if not isinstance(reader := test.read, _Reader):
+        return reader().model
+    model = reader.open()
+    return find_format(model.format).freeze_random(model, reader.label)[0] if reader.options.freeze_random else model
+
+
+def with_shapes(test: Test, shapes: Mapping[str, Shape]) -> Test:
+    return replace(test, read=replace(test.read, shapes=shapes)) if isinstance(test.read, _Reader) else test
+
+
 def _read(reader: _Reader, label: str) -> TestData:
     model, folder, options = reader.open(), reader.data_set, reader.options
     inputs, outputs = _ports(model)
@@ -183,7 +196,7 @@ def _read(reader: _Reader, label: str) -> TestData:
     given = user_data.from_flags(options.inputs, inputs, options.limits)
     given |= user_data.from_python(options.arrays, "input", inputs)
     maker = InputMaker(label, model, options.sizes, options.limits)
-    feeds = maker.complete(inputs, stored | given)
+    feeds = maker.complete(inputs, stored | given, reader.shapes)
     notes = [f"Generated {_listed(maker.guesses)}. --dim, --shape and --input change them."] if maker.guesses else []
     asked = {
         os.path.abspath(os.path.expanduser(part)) for text in options.inputs for part in (text, text.partition("=")[2])

@@ -11,6 +11,7 @@ from opgold.suite.advice import known_for
 from opgold.suite.known import Known
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.target import Runtime, parse_version
+from opgold.triage.differences import BLAMES_NEITHER
 from opgold.triage.sweep import Point
 
 _DISAGREE = (Verdict.FIXED, Verdict.CHANGED, Verdict.REGRESSED)
@@ -26,10 +27,32 @@ def by_case(points: Sequence[Point]) -> list[list[Point]]:
 
 def strip(points: Sequence[Point]) -> str:
     """Such as "ok 1.15.0 to 1.16.3, wrong 1.17.0 to 1.31.1, ok 1.32.0"."""
-    runs = [
-        (word, [point.release for point in run]) for word, run in groupby(points, lambda point: _word(point.result))
-    ]
+    groups = {point.release: name for name, group in by_outputs(points).items() for point in group}
+    words = groupby(points, lambda point: groups.get(point.release) or _word(point.result))
+    runs = [(word, [point.release for point in run]) for word, run in words]
     return ", ".join(f"{word} {run[0]}" + (f" to {run[-1]}" if len(run) > 1 else "") for word, run in runs)
+
+
+def by_outputs(points: Sequence[Point]) -> dict[str, list[Point]]:
+    """The releases that ran with no golden, in groups whose outputs agree with those of the group's oldest."""
+    groups: dict[str, list[Point]] = {}
+    for point in (each for each in points if each.unjudged):
+        agreeing = (name for name, group in groups.items() if not _difference(group[0], point))
+        groups.setdefault(next(agreeing, f"outputs #{len(groups) + 1}"), []).append(point)
+    return groups
+
+
+def differences(points: Sequence[Point]) -> list[str]:
+    """How each group of `by_outputs` departs from the first."""
+    groups = [(name, group[0]) for name, group in by_outputs(points).items()]
+    lines = [f"{name} against {groups[0][0]}: {_difference(groups[0][1], point)}" for name, point in groups[1:]]
+    return [*lines, BLAMES_NEITHER] if lines else []
+
+
+def _difference(first: Point, other: Point) -> str | None:
+    assert first.unjudged
+    assert other.unjudged
+    return first.unjudged.difference(other.unjudged)
 
 
 def _word(result: Result) -> str:

@@ -16,6 +16,7 @@ from opgold.engine.results import Result
 from opgold.errors import BadInput, OpgoldError, Unavailable
 from opgold.sources.tests import Test
 from opgold.suite.target import Runtime, Setting, Target, parse_version
+from opgold.triage.differences import Unjudged
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Point:
     result: Result
     setting: Setting | None  # None if the release could not be had
     overruled: bool = False  # the expectations file gave its verdict, and not the suite
+    unjudged: Unjudged | None = None
 
 
 def choose_releases(runtime: Runtime, wanted: str | None, lack: Notify) -> list[Version]:
@@ -119,7 +121,8 @@ class Sweep:
                     self._note_if_lacking(engine, used)
                 overruled = bool(engine.expectations and engine.expectations.overrules(run))
                 release = Version(str(target.runtime.version))
-                points.append(Point(test, release, replace(result, outputs={}, log=""), setting, overruled))
+                unjudged = Unjudged.of(run, engine.harness)
+                points.append(Point(test, release, replace(result, outputs={}, log=""), setting, overruled, unjudged))
         self._engines.discard(engine)
         return points
 

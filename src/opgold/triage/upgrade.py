@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from opgold.engine import budgets, goldens
+from opgold.engine import budgets
 from opgold.engine.core import Engine, by_suite
 from opgold.engine.results import Result
 from opgold.engine.run import Run
 from opgold.engine.schedule import Pair
 from opgold.errors import BadInput
-from opgold.sources.tests import Checking, Test, TestData
+from opgold.formats import format_of
+from opgold.formats.model_file import ModelFile
+from opgold.sources.tests import Checking, Test
 from opgold.suite.failure import Failure
 from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Runtime, runtimes_for
+from opgold.triage.differences import without_blame
+from opgold.triage.shipped import on_data_of, sized_for
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,8 @@ class TimingRules:
 class Comparison:
     baseline: Result
     candidate: Result
-    change: str  # broke, fixed, still fails, changed, slower, faster, same, inconclusive, not timed or not compared
+    # broke, fixed, still fails, changed, differs, slower, faster, same, inconclusive, not timed or not compared
+    change: str
 
 
 def pair_tests(baseline: Sequence[Test], candidate: Sequence[Test]) -> list[tuple[Test, Test]]:
@@ -37,7 +42,9 @@ def pair_tests(baseline: Sequence[Test], candidate: Sequence[Test]) -> list[tupl
         return [(baseline[0], candidate[0])]
     ours, theirs = _by_own_name(baseline), _by_own_name(candidate)
     if unmatched := sorted(ours.keys() ^ theirs.keys()):
-        raise BadInput(f"The two paths must hold the same cases, and only one has {', '.join(unmatched[:5])}.")
+        several = max(baseline, candidate, key=len)
+        cure = f" Name one, such as {several[0].id}." if min(len(baseline), len(candidate)) == 1 else ""
+        raise BadInput(f"The two paths must hold the same cases, and only one has {', '.join(unmatched[:5])}.{cure}")
     return [(test, theirs[name]) for name, test in ours.items()]
 
 
@@ -58,8 +65,26 @@ def pair_runtimes(test: Test, baseline: Runtime | None, candidate: Runtime | Non
     return list(dict.fromkeys((side(own, baseline), side(own, candidate)) for own in relevant))
 
 
-def compare(engine: Engine, baseline: Pair, candidate: Pair, rules: TimingRules) -> Comparison:
-    before, after = _run_each_data_set(engine, baseline, candidate)
+def runtimes_across_formats(
+    tests: tuple[Test, Test], asked: Sequence[Runtime | None], either: Runtime | None
+) -> list[tuple[Runtime, Runtime]]:
+    """Empty unless they are users' files of two formats. `either` is for each side that it takes as it is."""
+    formats = [format_of(test.case.model.path) if isinstance(test.case.model, ModelFile) else None for test in tests]
+    if formats[0] is formats[1] or any(test.named_runtimes for test in tests):
+        return []
+    takes = [bool(either and each and each.name in either.spec.formats) for each in formats]
+    old, new = (
+        own or (either if either and (taken or not any(takes)) else test.runtimes([])[0])
+        for test, own, taken in zip(tests, asked, takes, strict=True)
+    )
+    return [(old, new)]
+
+
+def compare(
+    engine: Engine, baseline: Pair, candidate: Pair, rules: TimingRules, told: Sequence[str] = ()
+) -> Comparison:
+    """`told` is what the user says of how the two models' inputs and outputs match."""
+    before, after = _run_each_data_set(engine, baseline, candidate, told)
     if before.ok and (after.ok or after.unchecked):  # a model with random outputs still has a speed
         after = _timed(engine, before, after, rules)
     change = _change(before, after, rules)
@@ -79,6 +104,8 @@ def compare(engine: Engine, baseline: Pair, candidate: Pair, rules: TimingRules)
 
 def _change(before: Run, after: Run, rules: TimingRules) -> str:
     outcomes = {before.seen.outcome, after.seen.outcome}
+    if _differs(after):
+        return "differs"
     if outcomes & {Outcome.ERROR, Outcome.UNAVAILABLE} or (before.predates and after.predates):
         return "not compared"
     if not after.right and before.right:
@@ -94,42 +121,24 @@ def _change(before: Run, after: Run, rules: TimingRules) -> str:
     return "same" if entry["conclusion"] == "within" else "inconclusive"
 
 
-def _run_each_data_set(engine: Engine, baseline: Pair, candidate: Pair) -> tuple[Run, Run]:
+def _differs(after: Run) -> bool:
+    return after.seen.outcome == Outcome.UNAVAILABLE and bool(after.seen.mismatches)
+
+
+def _run_each_data_set(engine: Engine, baseline: Pair, candidate: Pair, told: Sequence[str]) -> tuple[Run, Run]:
     """The first data set on which the candidate fails speaks for the case, else one on which the baseline does."""
-    pairs = []
+    pairs, two_models = [], candidate[0] is not baseline[0]
     for data_set in (baseline[0], *baseline[0].further):
-        old = replace(data_set, further=(), timed=False)
-        new = old if candidate[0] is baseline[0] else replace(candidate[0], timed=False)
+        old = new = replace(data_set, further=(), timed=False)
+        if two_models:
+            new = replace(candidate[0], timed=False)
+            old = sized_for(old, new, told)
         lenient = replace(old, checking=Checking.KNOWN) if old.checking == Checking.ALL else old
         before = engine.run(lenient, baseline[1])
-        if before.unchecked or (new is not old and new.checking != Checking.NONE and before.job):
-            new = _on_data_of(before, new, engine)
-        pairs.append((before, engine.run(new, candidate[1])))
-    return min(pairs, key=lambda pair: (pair[1].ok, pair[1].unchecked, pair[0].ok))
-
-
-def _on_data_of(before: Run, test: Test, engine: Engine) -> Test:
-    """The candidate's model, with the baseline's inputs and its golden."""
-
-    def read() -> TestData:
-        theirs, ours = engine.harness.cache.data(before.test), engine.harness.cache.data(test)
-        if theirs.inputs.keys() != ours.inputs.keys():
-            names = f"{', '.join(theirs.inputs)} against {', '.join(ours.inputs)}"
-            raise BadInput(f"The two models take different inputs ({names}). Use --time-only to compare their speed.")
-        if before.unchecked:
-            golden = goldens.completed_by(before, f"baseline {before.where}", engine.harness)
-            return TestData(ours.model, theirs.inputs, golden)
-        right, note = (
-            goldens.find(before.test, engine.harness),
-            f"It is held against the right answer of {before.test.id}.",
-        )
-        return TestData(
-            ours.model,
-            theirs.inputs,
-            right and replace(right, source="baseline model", note=note, given=False, of_baseline=True),
-        )
-
-    return replace(test, read=read, further=(), data_set=before.test.data_set)
+        if before.unchecked or (two_models and before.job):
+            new = on_data_of(before, new, told, engine.harness)
+        pairs.append((before, without_blame(before, engine.run(new, candidate[1]), engine.harness)))
+    return min(pairs, key=lambda pair: (pair[1].ok, pair[1].unchecked, _differs(pair[1]), pair[0].ok))
 
 
 def _timed(engine: Engine, before: Run, after: Run, rules: TimingRules) -> Run:
