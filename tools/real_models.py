@@ -1,6 +1,6 @@
 """Fetches the real models that docs/your-models.md reports on, and makes their variants.
 
-    uv run --with huggingface_hub --with safetensors python tools/real_models.py FOLDER
+    uv run --with huggingface_hub --with safetensors --with onnx_ir python tools/real_models.py FOLDER
 
 Each NAME.planted.onnx has the weights of one layer changed by 1%.
 """
@@ -18,6 +18,8 @@ from safetensors.numpy import load_file
 
 from opgold import uniform
 from opgold.formats.onnx.graphs import new_model
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 DOWNLOADS = {
     "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
@@ -60,9 +62,8 @@ def resnet50(weights: dict[str, np.ndarray]) -> onnx.ModelProto:
     return new_model(graph, 17)
 
 
-def quantise(source: Path, target: Path) -> None:
+def quantise(source: Path, target: Path, form: str = "QDQ") -> None:
     """As a user would, with onnxruntime's own tool."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     from onnxruntime import quantization
 
     class Images(quantization.CalibrationDataReader):
@@ -73,7 +74,28 @@ def quantise(source: Path, target: Path) -> None:
 
     quantization.quant_pre_process(source, target, skip_symbolic_shape=True)
     uint8 = quantization.QuantType.QUInt8
-    quantization.quantize_static(target, target, Images(), activation_type=uint8, weight_type=uint8)
+    settings = {"quant_format": quantization.QuantFormat[form], "activation_type": uint8, "weight_type": uint8}
+    quantization.quantize_static(target, target, Images(), **settings)
+
+
+def ship_minilm(folder: Path) -> None:
+    """Through onnxruntime's transformer optimiser, and then each of its quantisers."""
+    from onnxruntime import quantization
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    fused = folder / "minilm-fused.onnx"
+    optimize_model(str(folder / "minilm.onnx"), "bert", 12, 384, opt_level=0).save_model_to_file(str(fused))
+    floats = {"DefaultTensorType": TensorProto.FLOAT}  # ONNX cannot infer the types of the fused operators
+    quantization.quantize_dynamic(
+        fused, folder / "minilm-fused-int8.onnx", weight_type=quantization.QuantType.QUInt8, extra_options=floats
+    )
+    for name, level in (("minilm-4bit", None), ("minilm-4bit-level4", 4)):
+        quantiser = MatMulNBitsQuantizer(
+            onnx.load(fused), block_size=32, accuracy_level=level, op_types_to_quantize=("MatMul", "Gather")
+        )
+        quantiser.process()
+        quantiser.model.save_model_to_file(str(folder / f"{name}.onnx"))
 
 
 def plant(path: Path) -> None:

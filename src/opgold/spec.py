@@ -93,6 +93,8 @@ class Spec:
     blas_threads: bool = True  # False if numpy only carries tensors: its idle threads spin, and slow the start
     # Given the variant and the target's facts: whether its float16 kernels keep their running sums in float16.
     sums_in_float16: Callable[[str, Mapping[str, Any]], bool] = lambda variant, facts: False
+    # Given the variant and the options: whether it may quantise the floats that it multiplies by quantised weights.
+    weight_only_in_int8: Callable[[str, Mapping[str, Any]], bool] = lambda variant, options: False
     # Runs on the host for every report from any device, to draw what it can from the log.
     annotate: Callable[[Job, Report], None] | None = None
     repro: Repro | None = None

@@ -135,6 +135,12 @@ AGAINST_ONNXRUNTIME = [
     ("y = DequantizeLinear(x, s, z)", {"x": byte(2, 3), "s": f32(0.1), "z": np.uint8(7)}, {"opset": 10}),
     ("y = DequantizeLinear<axis=0>(x, s, z)", {"x": byte(2, 3), "s": real(2), "z": byte(2)}, {"opset": 13}),
     ("y = DequantizeLinear<block_size=2>(x, s)", {"x": byte(2, 3), "s": real(2, 2)}, {"opset": 21}),
+    *((f"y = QLinearConv<group=2, pads=[1, 0, 1, 2]>(x, s, z, w, t, u, unit, z{bias})",
+       {"x": byte(1, 4, 3, 3), "w": byte(6, 2, 2, 2), "s": f32(0.07), "z": np.uint8(120), "unit": f32(1.1),
+        "t": uniform(0.03, 0.1, shape=each), "u": np.full(each, 128, np.uint8)},
+       {"constants": {"b": np.int32([9000, -9000, 0, 1, 2, 3])}} if bias else {})
+      for bias, each in (("", ()), (", b", (6,)))),
+    ("y = RMSNormalization<axis=1, epsilon=0.1>(x, s)", {"x": real(2, 3, 4), "s": real(3, 4)}, {"opset": 23}),
     ("y = MatMulInteger(a, b, p, q)", {"a": byte(2, 3, 40), "b": byte(40, 3), "p": byte(), "q": byte(3)}, {}),
     (LOOP.format('""', "float[2,3] s", "Identity(c)", "Neg(z)"), LOOPED, {"outputs": LOOP_OUTPUTS}),
     (LOOP.format("go", "float[2,3] s", "Less(i, one)", "Neg(z)"), LOOPED, {"outputs": LOOP_OUTPUTS}),
@@ -202,7 +208,7 @@ def test_against_onnxruntime(text, inputs, model):
 def test_every_override_is_tried():
     texts = " ".join(text for text, _, _ in AGAINST_ONNXRUNTIME)
     at_random = {"AveragePool", "LpPool", "MaxPool", "Conv", "ConvTranspose", "RNN", "GRU", "LSTM"}
-    names = {operator.__name__ for operator in OVERRIDES} - at_random
+    names = {operator.__name__ for operator in OVERRIDES} - at_random - {"MayNarrow"}  # no runtime has that
     assert {name for name in names if f"{name}(" not in texts and f"{name}<" not in texts} == set()
 
 

@@ -64,10 +64,10 @@ def test_unsorted_nodes_and_sparse_weights():
 
 def test_what_is_unknown_spreads_only_to_what_it_feeds():
     text = """g (float[2] x) => (float[2] plain, float[2] lacking, float[2] noisy, float[2] both, int64[1] size) {
-        plain = Neg(x) a = com.microsoft.Gelu(x) lacking = Neg(a)
+        plain = Neg(x) a = com.microsoft.SampleOp(x) lacking = Neg(a)
         r = RandomNormalLike(x) noisy = Add(x, r) both = Add(a, noisy) size = Shape(noisy) }"""
     assert kinds(text) == {"plain": "known", "lacking": "unknown", "noisy": "random", "both": "random", "size": "known"}
-    with pytest.raises(OracleFailed, match=r"lacks the operator com\.microsoft\.Gelu"):
+    with pytest.raises(OracleFailed, match=r"lacks the operator com\.microsoft\.SampleOp"):
         evaluate(parse(text), X)
 
 
@@ -87,14 +87,14 @@ def test_dropout_is_random_only_in_training(ratio, training, kind):
 
 
 @pytest.mark.parametrize(
-    "branch", ["r = RandomUniformLike(x)", "r = Neg(noise)", "a = com.microsoft.Gelu(x) r = Bernoulli(a)"]
+    "branch", ["r = RandomUniformLike(x)", "r = Neg(noise)", "a = com.microsoft.SampleOp(x) r = Bernoulli(a)"]
 )
 @pytest.mark.parametrize(("taken", "kind"), [(True, "random"), (False, "known")])
 def test_only_the_branch_that_is_taken_counts(branch, taken, kind):
     text = f"""g (float[2] x, bool c) => (float[2] y) {{ noise = RandomNormalLike(x)
         y = If(c) <then_branch = t () => (float[2] r) {{ {branch} }},
                    else_branch = e () => (float[2] q) {{ q = Neg(x) }}> }}"""
-    assert kinds(text, {**X, "c": np.array(taken)}) == {"y": "random" if "Gelu" in branch else kind}
+    assert kinds(text, {**X, "c": np.array(taken)}) == {"y": "random" if "SampleOp" in branch else kind}
 
 
 def bounded(text, inputs, seconds=60, memory_mb=1000):

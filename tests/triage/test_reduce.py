@@ -200,8 +200,8 @@ def test_functions_and_old_style_initializers_survive_a_cut(engine, monkeypatch)
 
 
 def beyond_the_oracle():
-    gelu = "com.microsoft.QuickGelu"
-    text = f"first = {gelu}(x) size = Abs(first) a = Neg(size) {PAD_AND_POOL} y = {gelu}(pooled)"
+    lacking = "com.microsoft.SampleOp"
+    text = f"first = {lacking}(x) size = Abs(first) a = Neg(size) {PAD_AND_POOL} y = {lacking}(pooled)"
     return case_of(text, model={"constants": PADS, "domains": {"com.microsoft": 1}, "outputs": {"y": "float[1,2,5,5]"}})
 
 

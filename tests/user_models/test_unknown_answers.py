@@ -10,9 +10,8 @@ from support.text_models import check, save
 
 NOISY = """g (float[n] x) => (float[n] sure, float[n] noisy) {
     sure = Mul(x, k) r = RandomNormalLike(x) noisy = Add(sure, r) }"""
-CONTRIB = (
-    """g (float[n] x) => (float[n] sure, float[n] odd) { sure = Neg(x) t = Mul(x, k) odd = com.microsoft.Gelu(t) }"""
-)
+CONTRIB = """g (float[n] x) => (float[n] sure, float[n] odd) {
+    sure = Neg(x) t = Mul(x, k) odd = com.microsoft.SampleOp(t) }"""
 QUICK = ("--seconds", "0.05", "--slower-than", "1000")
 
 
@@ -65,7 +64,7 @@ def test_frozen_noise_is_checked_and_keeps_its_distribution(session, tmp_path, n
 def test_an_operator_that_the_oracle_lacks_is_named(session, tmp_path):
     result = check(session, save(tmp_path / "m.onnx", CONTRIB, k=2.0))
     assert (result.outcome, result.verdict) == ("unavailable", "skipped")
-    assert "odd: the oracle lacks the operator com.microsoft.Gelu" in result.message
+    assert "odd: the oracle lacks the operator com.microsoft.SampleOp" in result.message
 
 
 def test_compare_times_a_random_model_but_does_not_pass_it(tmp_path):

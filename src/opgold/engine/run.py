@@ -121,7 +121,8 @@ class Run:
         runtime, facts = self.target.runtime.runner, self.runner.setting.facts
         # A contested case is there to show what ONNX leaves open, so it gets no allowance for that.
         narrow = runtime.spec.sums_in_float16(runtime.variant, facts) and not self.test.case.contested
-        return Arithmetic.of(precision, narrow)
+        in_int8 = runtime.spec.weight_only_in_int8(runtime.variant, self.test.case.options)
+        return replace(Arithmetic.of(precision, narrow), weight_only_in_int8=in_int8 and not self.test.case.contested)
 
     def ended_by(self, error: Exception, stage: str) -> "Run":
         """Whatever goes wrong on the host is the harness's own failure, never the runtime's."""

@@ -8,7 +8,7 @@ from onnx import numpy_helper
 
 from opgold.formats import find_format
 from opgold.formats.onnx.graphs import all_nodes, all_tensors, attribute, names_read, peek
-from opgold.golden.qoperator import as_qdq
+from opgold.golden.contrib.qoperator import as_qdq
 from opgold.worker.job import Artifact
 
 # These pass on some of their input's values unchanged.
@@ -20,7 +20,7 @@ REQUANTISING = {"QLinearConv", "QLinearMatMul"}
 QUANTISING = {"QuantizeLinear", "DynamicQuantizeLinear"}
 
 _HALVES: dict[int, str] = {onnx.TensorProto.BFLOAT16: "bfloat16", onnx.TensorProto.FLOAT16: "float16"}
-
+_FEW_BITS = {getattr(onnx.TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (2, 4, 8)}
 
 SHAPED_BY_DATA = {"NonZero", "NonMaxSuppression", "Compress", "Unique"}
 
@@ -33,6 +33,7 @@ class Outline:
     steps: dict[str, float | None] = field(default_factory=dict)
     halves: dict[str, str] = field(default_factory=dict)  # the 16-bit float that feeds each output, if any does
     shaped_by_data: bool = False
+    weight_only: bool = False  # some product has quantised weights and a float input
 
 
 def outline(model: Artifact) -> Outline:
@@ -40,8 +41,23 @@ def outline(model: Artifact) -> Outline:
     if model_format.oracle_reads:
         proto = as_qdq(peek(model))
         operators = {node.op_type for body in (proto.graph, *proto.functions) for node in all_nodes(body)}
-        return Outline(_steps(proto.graph), _halves(proto), not operators.isdisjoint({*SHAPED_BY_DATA, "Loop", "If"}))
+        shaped_by_data = not operators.isdisjoint({*SHAPED_BY_DATA, "Loop", "If"})
+        return Outline(_steps(proto.graph), _halves(proto), shaped_by_data, bool(weight_only_products(proto.graph)))
     return Outline({**model_format.steps(model)})
+
+
+def weight_only_products(graph: onnx.GraphProto) -> set[str]:
+    """The results of those that multiply floats by a stored matrix of at most 8 bits."""
+    sources = {node.output[0]: node.input[0] for node in all_nodes(graph) if node.op_type == "DequantizeLinear"}
+    if not sources:
+        return set()
+    stored = {tensor.name: tensor for tensor in all_tensors(graph)}
+    stored |= {node.output[0]: node.attribute[0].t for node in all_nodes(graph) if node.op_type == "Constant"}
+    matrices = {name for name, tensor in stored.items() if len(tensor.dims) == 2 and tensor.data_type in _FEW_BITS}
+    products = (node for node in all_nodes(graph) if node.op_type in ("MatMul", "Gemm"))
+    return {
+        each.output[0] for each in products if each.input[0] not in sources and sources.get(each.input[1]) in matrices
+    }
 
 
 def _halves(model: onnx.ModelProto) -> dict[str, str]:

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 from opgold.golden.arithmetic import SELECTING
+from opgold.golden.contrib.body import OPSETS
+from opgold.golden.contrib.definitions import DEFINITIONS, body_of
 from opgold.golden.operators import OVERRIDES
 from opgold.golden.unknown import Undetermined, Unknown, draws_random
 from opgold.golden.unspecified import run_if_specified
@@ -73,6 +76,23 @@ def _widen(value: Any) -> Any:
     return _each(lambda array: np.asarray(array, np.float64 if array.dtype.name in _NARROW_FLOATS else None), value)
 
 
+class _ByItsBody(OpRun):
+    op_schema = None  # ONNX has other operators of the same names
+
+    def run(self, *inputs: Any, **_: Any) -> tuple[Any, ...]:
+        for unknown in (each for each in inputs if isinstance(each, Unknown)):
+            raise Undetermined(unknown)
+        body = body_of(self.onnx_node, inputs)
+        fed = dict(zip(self.input, inputs, strict=True)) | body.constants
+        values: Any = Exact(body.graph, opsets=OPSETS).run([], fed, intermediate=True)
+        return tuple(values[name] for name in self.output)
+
+    _run = run
+
+
+_OPERATORS = [*OVERRIDES, *(type(name, (_ByItsBody,), {"op_domain": domain}) for domain, name in DEFINITIONS)]
+
+
 class Exact(ReferenceEvaluator):
     """Computes in float64, but keeps the rounding that the model asks for.
 
@@ -82,9 +102,9 @@ class Exact(ReferenceEvaluator):
     strict = True
 
     def __init__(self, proto: Any, **keywords: Any) -> None:
-        super().__init__(proto, **{**keywords, "new_ops": list(OVERRIDES)})
+        super().__init__(proto, **{**keywords, "new_ops": _OPERATORS})
         for node in self.rt_nodes_:
-            if node.op_type not in _CONTROL_FLOW:
+            if node.op_type not in _CONTROL_FLOW and not isinstance(node, _ByItsBody):
                 run = self.at_precision(node.op_type, node.run)
                 node.run = _only_on_known(node.onnx_node, self.opsets.get("", 0), run) if self.strict else run
 

@@ -144,7 +144,9 @@ class Reference:
         if not find_format(self._model.format).oracle_reads:
             return None
         if not (arithmetic.precision or "float16" in self._outline.halves.values()):
-            arithmetic = Arithmetic(quantised=arithmetic.quantised)  # so that targets share the answer
+            arithmetic = replace(arithmetic, sums_in_float16=False)  # so that targets share the answer
+        if not self._outline.weight_only:
+            arithmetic = replace(arithmetic, weight_only_in_int8=False)
         with self._lock:
             noisy = noisy or (self._tolerance.steps is None and (arithmetic, True) in self._answers)
             reply = self._once((arithmetic, noisy), lambda: self._asked("spread", arithmetic, noisy=noisy))

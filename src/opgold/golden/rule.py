@@ -166,6 +166,8 @@ class Check:
         return None if isinstance(spread, Spread) and spread.exact.shape != self.golden.shape else spread
 
     def _reason(self, spread: Spread) -> str:
+        if "NARROWED" in spread.marks:
+            return "products that may run in as few as 8 bits explain"
         if "QUANTISED" in spread.marks:
             return "quantisation steps inside the model explain"
         if "CLOSE_CALL" in spread.marks:

@@ -47,6 +47,7 @@ class Arithmetic:
     precision: str | None = None  # "float16" if a converter or the runtime lowered the model
     sums_in_float16: bool = False
     quantised: str | None = None  # "int8" or "dynamic int8", or another width, if a converter quantised the model
+    weight_only_in_int8: bool = False  # floats that meet dequantised weights in a product may be quantised too
 
     @classmethod
     def of(cls, precision: str | None, sums_in_float16: bool) -> "Arithmetic":

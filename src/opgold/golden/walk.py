@@ -17,9 +17,10 @@ from onnx import helper
 from onnx.numpy_helper import to_array
 
 from opgold.formats.onnx.graphs import all_nodes, names_read, opsets
+from opgold.golden.contrib.definitions import is_defined
+from opgold.golden.contrib.qoperator import as_qdq
 from opgold.golden.evaluators import Exact, narrow
 from opgold.golden.old_opsets import modernise
-from opgold.golden.qoperator import as_qdq
 from opgold.golden.unknown import Undetermined, Unknown, spread, without_evaluating
 from opgold.worker.job import Tensors
 
@@ -105,7 +106,7 @@ class Walk:
         if isinstance(error, MemoryError):
             return Unknown(f"{self.OVER_LIMIT} memory for {_label(node)} than --max-memory-mb allows")
         for each in all_nodes(onnx.GraphProto(node=[node])):
-            if not onnx.defs.has(each.op_type, "" if each.domain == "ai.onnx" else each.domain):
+            if not (is_defined(each) or onnx.defs.has(each.op_type, "" if each.domain == "ai.onnx" else each.domain)):
                 return Unknown(f"the oracle lacks the operator {f'{each.domain}.{each.op_type}'.lstrip('.')}")
         cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
         misfit = isinstance(error, IndexError | ValueError)

@@ -10,9 +10,17 @@ from opgold.golden.operators.normalising import (
     Hardmax,
     LayerNormalization,
     LogSoftmax,
+    RMSNormalization,
     Softmax,
 )
-from opgold.golden.operators.quantised import DequantizeLinear, DynamicQuantizeLinear, MatMulInteger, QuantizeLinear
+from opgold.golden.operators.quantised import (
+    DequantizeLinear,
+    DynamicQuantizeLinear,
+    MatMulInteger,
+    MayNarrow,
+    QLinearConv,
+    QuantizeLinear,
+)
 from opgold.golden.operators.recurrent import GRU, LSTM, RNN
 from opgold.golden.operators.reductions import ReduceL2, ReduceLogSum, ReduceLogSumExp, ReduceMean, ReduceSumSquare
 from opgold.golden.operators.structure import Loop, Optional, Resize, Slice, Squeeze, StringNormalizer, Unsqueeze
@@ -20,8 +28,8 @@ from opgold.golden.operators.windows import AveragePool, Conv, ConvTranspose, Lp
 
 OVERRIDES: tuple[type[OpRun], ...] = (
     *(AveragePool, Conv, ConvTranspose, LpPool, MaxPool),
-    *(BatchNormalization, Hardmax, LayerNormalization, LogSoftmax, LRN, Softmax),
-    *(DequantizeLinear, DynamicQuantizeLinear, MatMulInteger, QuantizeLinear),
+    *(BatchNormalization, Hardmax, LayerNormalization, LogSoftmax, LRN, RMSNormalization, Softmax),
+    *(DequantizeLinear, DynamicQuantizeLinear, MatMulInteger, MayNarrow, QLinearConv, QuantizeLinear),
     *(Erf, Pow, Softsign),
     *(GRU, LSTM, RNN),
     *(Loop, Optional, Resize, Slice, Squeeze, StringNormalizer, Unsqueeze),

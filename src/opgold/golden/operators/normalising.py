@@ -44,6 +44,15 @@ class LayerNormalization(OpRun):
         return y.astype(x.dtype), mean.astype(np.float32), inverse.astype(np.float32)
 
 
+class RMSNormalization(OpRun):
+    """The reference computes this in float32 too."""
+
+    def _run(self, x: Array, scale: Array, **given: Any) -> tuple[Array]:
+        wide = x.astype(np.promote_types(x.dtype, np.float32), copy=False)
+        squares = np.square(wide).mean(tuple(range(given["axis"] % x.ndim, x.ndim)), keepdims=True)
+        return ((wide / np.sqrt(squares + float(given["epsilon"])) * scale).astype(scale.dtype),)
+
+
 class _OverRows(OpRun):
     """The reference gives these the meaning of opset 13. Before it they span the axis and all those after it."""
 

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from onnx.reference.op_run import OpRun
 
-from opgold.golden.operators.windows import Array
+from opgold.golden.operators.windows import Array, convolved
 from opgold.golden.unknown import Undetermined, Unknown
 
 
@@ -58,6 +58,25 @@ class DynamicQuantizeLinear(OpRun):
         zero = np.rint(np.clip(-low / scale, 0, 255))
         y = np.clip(np.rint(x / scale) + zero, 0, 255)
         return np.asarray(y).astype(np.uint8), np.asarray(scale, x.dtype), np.asarray(zero).astype(np.uint8)
+
+
+class MayNarrow(OpRun):
+    """The oracle's own. A kernel may round this factor of a product `to` a narrower type, but need not."""
+
+    def _run(self, x: Array, **_: Any) -> tuple[Array]:
+        return (x,)
+
+
+class QLinearConv(OpRun):
+    """The reference multiplies integer matrices, which is slow, as it is for MatMulInteger."""
+
+    def _run(self, x: Array, x_scale: Array, x_zero: Array, w: Array, *rest: Any, **given: Any) -> tuple[Array]:
+        w_scale, w_zero, y_scale, y_zero, *bias = rest
+        weights = w.astype(np.float64) - _spread(w_zero, w, {"axis": 0})
+        whole = convolved(x.astype(np.float64) - x_zero, weights, bias[0] if bias else None, given)
+        steps = whole * _spread(x_scale * w_scale / y_scale, whole, {}) + y_zero
+        limits = np.iinfo(y_zero.dtype)
+        return (np.clip(np.rint(steps), limits.min, limits.max).astype(y_zero.dtype),)
 
 
 class MatMulInteger(OpRun):

@@ -117,17 +117,21 @@ class Conv(OpRun):
     """The reference holds every window at once, with its indices, which takes gigabytes on a large image."""
 
     def _run(self, x: Array, w: Array, bias: Array | None = None, **given: Any) -> tuple[Array]:
-        axes, group = _axes(x.shape[2:], {**given, "kernel_shape": w.shape[2:]}), given["group"]
-        if x.shape[1] != group * w.shape[1]:
-            raise ValueError(f"{x.shape[1]} channels do not fit weights of shape {w.shape} in {group} groups")
-        sizes = [axis.windows for axis in axes]
-        kernel = np.moveaxis(w.reshape(group, len(w) // group, w.shape[1], -1), -1, 0)
-        y = np.zeros((len(x), group, len(w) // group, math.prod(sizes)), x.dtype)
-        for weights, tap in zip(np.ascontiguousarray(kernel), _taps(x, axes, 0), strict=True):
-            columns = np.ascontiguousarray(tap).reshape(len(x), group, w.shape[1], y.shape[-1])
-            y += weights * columns if w.shape[1] == 1 else weights @ columns
-        result = y.reshape(len(x), len(w), *sizes)
-        return (result if bias is None else result + bias.reshape(-1, *[1] * len(axes)),)
+        return (convolved(x, w, bias, given),)
+
+
+def convolved(x: Array, w: Array, bias: Array | None, given: dict[str, Any]) -> Array:
+    axes, group = _axes(x.shape[2:], {**given, "kernel_shape": w.shape[2:]}), given["group"]
+    if x.shape[1] != group * w.shape[1]:
+        raise ValueError(f"{x.shape[1]} channels do not fit weights of shape {w.shape} in {group} groups")
+    sizes = [axis.windows for axis in axes]
+    kernel = np.moveaxis(w.reshape(group, len(w) // group, w.shape[1], -1), -1, 0)
+    y = np.zeros((len(x), group, len(w) // group, math.prod(sizes)), x.dtype)
+    for weights, tap in zip(np.ascontiguousarray(kernel), _taps(x, axes, 0), strict=True):
+        columns = np.ascontiguousarray(tap).reshape(len(x), group, w.shape[1], y.shape[-1])
+        y += weights * columns if w.shape[1] == 1 else weights @ columns
+    result = y.reshape(len(x), len(w), *sizes)
+    return result if bias is None else result + bias.reshape(-1, *[1] * len(axes))
 
 
 class ConvTranspose(OpRun):

@@ -25,6 +25,13 @@ def step_of(node: NodeProto, x: Any, scale: Any) -> Any:
     return scale.reshape([-1 if index == axis % x.ndim else 1 for index in range(x.ndim)])
 
 
+def in_eight_bits(x: Any, one_scale: bool) -> Any:
+    """The noise of a factor that a kernel quantises as it goes, with a scale for each row or one for all."""
+    size = np.nan_to_num(np.abs(x), posinf=0.0)
+    half_step = size.max(None if one_scale else -1, keepdims=True, initial=0.0) / 254
+    return np.minimum(size, half_step)  # zero is one of the steps
+
+
 def quantised(result: Sampled, x: Sampled, step: Any, function: Function, seed: int, *, in_tail: bool) -> Sampled:
     centre = real(x.exact)
     steps = centre / step

@@ -28,6 +28,7 @@ class Mark(Flag):
     DEQUANTISED = auto()
     STEP = auto()  # it is a quantised result of arithmetic, at most moved since
     QUANTISED = auto()  # such a result feeds it
+    NARROWED = auto()  # a product feeds it whose factor a kernel may round to fewer bits
     CLOSE_CALL = auto()
     SQUASHED = auto()  # it comes from a function such as Sigmoid, whose results are on a scale of one
     BLURRED = auto()  # it was rounded to steps, but rounding upstream spans several of them

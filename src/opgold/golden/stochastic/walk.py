@@ -9,7 +9,9 @@ import onnx
 from onnx import GraphProto, NodeProto
 
 from opgold.formats.onnx.graphs import attribute, names_read
-from opgold.golden.arithmetic import QUANTISING, REQUANTISING, SHAPED_BY_DATA
+from opgold.golden.arithmetic import QUANTISING, REQUANTISING, SHAPED_BY_DATA, weight_only_products
+from opgold.golden.contrib.body import OPSETS
+from opgold.golden.contrib.definitions import body_of, is_defined
 from opgold.golden.evaluators import Lenient, declared_float
 from opgold.golden.stochastic import close_calls, kinds, quantising
 from opgold.golden.stochastic.bodies import CONTROL_FLOW
@@ -32,6 +34,7 @@ class NoisyWalk(Walk):
         """Without `noisy` it is one run, which finds only overflows and the steps of quantised outputs."""
         super().__init__(model, seconds=seconds)
         self._arithmetic, self._noisy = arithmetic, noisy
+        self._in_int8 = weight_only_products(self.model.graph) if arithmetic.weight_only_in_int8 else set()
         self._count = 0  # of the nodes evaluated, which seeds their noise
         self._tail: set[str] = set()  # values that reach an output through no layer that mixes many elements
         self._used: set[str] = set()  # values that something other than a Cast reads
@@ -39,8 +42,11 @@ class NoisyWalk(Walk):
     def results(self, graph: GraphProto, inputs: Tensors) -> list[Any]:
         """Each output as a `Sampled`, or an `Unknown`."""
         self._tail.update(output.name for output in graph.output)
+        return self._walked(graph, inputs)
+
+    def _walked(self, graph: GraphProto, inputs: Tensors) -> list[Any]:
         for node in reversed(graph.node):
-            if node.op_type not in _MIXING and not self._tail.isdisjoint(node.output):
+            if not (node.op_type in _MIXING or is_defined(node) or self._tail.isdisjoint(node.output)):
                 self._tail.update(names_read(node))
             if node.op_type not in _CASTS:
                 self._used.update(names_read(node))
@@ -57,9 +63,15 @@ class NoisyWalk(Walk):
             operands = [read.get(name) for name in node.input]
             found = CONTROL_FLOW[node.op_type](node, operands, lambda body, given: self._body(body, given, read))
             return found or step({name: self.bare(value) for name, value in read.items()})
+        if is_defined(node):
+            return self._by_its_body(node, read)
+        if node.op_type == "MayNarrow":
+            return [self._narrowed(read[node.input[0]], attribute(node, "to").decode(), attribute(node, "one_scale"))]
+        if self._in_int8.intersection(node.output):
+            read[node.input[0]] = self._narrowed(read[node.input[0]], "int8")
         if node.op_type in REQUANTISING:
             nodes = quantising.spelt_out(node, [self.bare(read.get(name)) for name in node.input])
-            return self._body(GraphProto(node=nodes, output=[{"name": node.output[0]}]), [], read)
+            return self._walked(GraphProto(node=nodes, output=[{"name": node.output[0]}]), read)
         if node.op_type in kinds.MEASURING:
             (result,) = step({name: value.exact for name, value in read.items()})
             return [Sampled(result, marks=next(iter(read.values()), Sampled(None)).marks & Mark.RESHAPED)]
@@ -90,6 +102,23 @@ class NoisyWalk(Walk):
         for unknown in (each for each in results if isinstance(each, Unknown)):
             raise Undetermined(unknown)
         return results
+
+    def _by_its_body(self, node: NodeProto, read: Tensors) -> list[Any]:
+        body = body_of(node, [self.bare(read.get(name)) for name in node.input])
+        outer, self._opsets = self._opsets, OPSETS
+        try:
+            results = iter(self._walked(body.graph, read | body.constants))
+        finally:
+            self._opsets = outer
+        return [next(results) if name else None for name in node.output]
+
+    def _narrowed(self, value: Sampled, to: str, one_scale: bool = False) -> Sampled:
+        """A factor of a product, which a kernel is allowed to round."""
+        if not self._noisy:
+            return value
+        x = real(value.exact)
+        size = quantising.in_eight_bits(x, one_scale) if to == "int8" else rounding(x, PRECISIONS[to])
+        return self._shaken(replace(value, marks=value.marks | Mark.NARROWED), size, np.arange(x.size).reshape(x.shape))
 
     def _as_read(self, node: NodeProto, name: str, index: int, read: Tensors) -> Sampled:
         """An input, with the noise that stands for its lowering or for the steps inside the node."""

@@ -104,6 +104,13 @@ def session_settings(variant: str, options: Mapping[str, Any], version: str, thr
     )
 
 
+def weight_only_in_int8(variant: str, options: Mapping[str, Any]) -> bool:
+    """The optimiser fuses DequantizeLinear and MatMul into MatMulNBits, at level 4 by its documented default."""
+    config = _texts(options, "session_config")
+    fuses = variant != "unoptimised" and config.get("session.disable_quant_qdq") != "1"
+    return fuses and config.get("session.qdq_matmulnbits_accuracy_level", "4") == "4"
+
+
 def may_compute_in_float16(variant: str, options: Mapping[str, Any]) -> bool:
     """Whether these options let the provider run a float32 model at half precision."""
     if variant == "nnapi":

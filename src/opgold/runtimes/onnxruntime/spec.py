@@ -7,7 +7,7 @@ from opgold.runtimes.onnxruntime.optimiser import OrtOptimiser
 from opgold.runtimes.onnxruntime.placement import annotate
 from opgold.runtimes.onnxruntime.qnn.spec import qnn_spec
 from opgold.runtimes.onnxruntime.repro import script_parts
-from opgold.runtimes.onnxruntime.settings import ACCELERATORS, OPTIONS
+from opgold.runtimes.onnxruntime.settings import ACCELERATORS, OPTIONS, weight_only_in_int8
 from opgold.spec import Repro, Spec
 
 _ITSELF = Spec(
@@ -22,6 +22,7 @@ _ITSELF = Spec(
     annotate=annotate,
     # WebGPU's shaders do (microsoft/onnxruntime#29130), and so do the native kernels of a core with fp16 arithmetic.
     sums_in_float16=lambda variant, facts: variant in ("coreml", "webgpu") or bool(facts.get("native_fp16")),
+    weight_only_in_int8=weight_only_in_int8,
     blas_threads=False,
     repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts, checks_placement=True),
     optimiser=OrtOptimiser(),

@@ -3,7 +3,7 @@
 import onnx
 from onnx import NodeProto, helper
 
-from opgold.formats.onnx.graphs import attribute, opsets
+from opgold.formats.onnx.graphs import all_nodes, attribute, opsets, subgraphs
 
 _OF_ONE = ("QLinearSigmoid", "QLinearLeakyRelu", "QLinearSoftmax", "QLinearAveragePool", "QLinearGlobalAveragePool")
 _OF_TWO = ("QLinearAdd", "QLinearMul")
@@ -12,24 +12,35 @@ _OF_TWO = ("QLinearAdd", "QLinearMul")
 def as_qdq(model: onnx.ModelProto) -> onnx.ModelProto:
     """Each is its float operator between quantisers. The model itself is left as it is."""
     opset = opsets(model).get("", 0)
-    restated = [_restated(node, opset) if node.domain == "com.microsoft" else None for node in model.graph.node]
-    if not any(restated):
+    if not any(_restated(node, opset) for node in all_nodes(model.graph)):
         return model
     copy = onnx.ModelProto()
     copy.CopyFrom(model)
-    del copy.graph.node[:]
-    copy.graph.node.extend(new for old, nodes in zip(model.graph.node, restated, strict=True) for new in nodes or [old])
+    _restate(copy.graph, opset)
     return copy
+
+
+def _restate(graph: onnx.GraphProto, opset: int) -> None:
+    for body in (body for node in graph.node for body in subgraphs(node)):
+        _restate(body, opset)
+    nodes = [new for old in graph.node for new in _restated(old, opset) or [old]]
+    del graph.node[:]
+    graph.node.extend(nodes)
 
 
 def _restated(node: NodeProto, opset: int) -> list[NodeProto] | None:
     kind, names = node.op_type, list(node.input)
-    if len(node.output) != 1 or attribute(node, "channels_last", 0):
+    if node.domain != "com.microsoft" or len(node.output) != 1 or attribute(node, "channels_last", 0):
         return None
+    if kind in ("QuantizeLinear", "DequantizeLinear"):  # for 4 and 16 bits, before ONNX had those
+        return [NodeProto(op_type=kind, name=node.name, input=names, output=node.output, attribute=node.attribute)]
     if kind == "QGemm":
         return _gemm(node)
+    plain: list[str] = []
     if kind == "QLinearConcat":
         operands, result = names[2:], names[:2]
+    elif kind == "QLinearWhere":
+        plain, operands, result = names[:1], names[1:7], names[7:]
     elif kind in _OF_ONE + _OF_TWO:
         count = 3 if kind in _OF_ONE else 6
         operands, result = names[:count], names[count:]
@@ -45,7 +56,8 @@ def _restated(node: NodeProto, opset: int) -> list[NodeProto] | None:
     nodes = [
         helper.make_node("DequantizeLinear", operands[at : at + 3], [f"{y}/{at}"]) for at in range(0, len(operands), 3)
     ]
-    real = helper.make_node(kind.removeprefix("QLinear"), [each.output[0] for each in nodes], [f"{y}/real"], node.name)
+    reals = [*plain, *(each.output[0] for each in nodes)]
+    real = helper.make_node(kind.removeprefix("QLinear"), reals, [f"{y}/real"], node.name)
     real.attribute.extend(each for each in node.attribute if each.name not in ("channels_last", "opset"))
     return [*nodes, real, helper.make_node("QuantizeLinear", [f"{y}/real", *result], [y])]
 
