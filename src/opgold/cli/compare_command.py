@@ -20,6 +20,7 @@ from opgold.cli.options import (
     timeout_option,
 )
 from opgold.cli.output import Output
+from opgold.devices import find_device
 from opgold.engine.expectations import ExpectationsFile
 from opgold.engine.results import Result
 from opgold.engine.selection import Selection
@@ -95,7 +96,8 @@ def command(
     runs = [
         ((first, Target(before, device)), (second, Target(after, device)))
         for first, second in models
-        for before, after in runtimes_across_formats((first, second), asked, either) or pair_runtimes(first, old, new)
+        for before, after in runtimes_across_formats((first, second), asked, either)
+        or pair_runtimes(first, old, new, find_device(device).usual_runtime)
     ]
     if not runs:
         raise BadInput("No case here runs on those runtimes. Suites name their runtimes; choose one of those.")

@@ -32,7 +32,7 @@ one_failure = stacked(
 )
 good_options = stacked(
     click.option("--good", help="A runtime on which it is right, and must stay right."),
-    click.option("--good-device", help="Where --good runs (default: as --device)."),
+    click.option("--good-device", help="Where --good runs (default: --device if it can, else host)."),
     click.option("--takes", help="What the accelerator must take of the model: all or none."),
 )
 out_option = click.option(
@@ -62,7 +62,8 @@ def one_case(
 def good_target(good: str | None, good_device: str | None, bad: Target) -> Target | None:
     if not (good or good_device):
         return None
-    return Target(Runtime.parse(good) if good else bad.runtime, good_device or bad.device)
+    runtime = Runtime.parse(good) if good else bad.runtime
+    return Target(runtime, good_device or (bad.device if find_device(bad.device).supports(runtime) else "host"))
 
 
 @contextmanager

@@ -54,14 +54,18 @@ def _by_own_name(tests: Sequence[Test]) -> dict[str, Test]:
     return {str(path.relative_to(shared)): test for path, test in zip(paths, tests, strict=True)}
 
 
-def pair_runtimes(test: Test, baseline: Runtime | None, candidate: Runtime | None) -> list[tuple[Runtime, Runtime]]:
+def pair_runtimes(
+    test: Test, baseline: Runtime | None, candidate: Runtime | None, of_device: str | None
+) -> list[tuple[Runtime, Runtime]]:
     """A side that is not given is the case's own runtime, as installed."""
 
     def side(own: Runtime, request: Runtime | None) -> Runtime:
         return own if request is None else (runtimes_for([str(own)], [request]) or [request])[0]
 
     asked = {request.name for request in (baseline, candidate) if request}
-    relevant = [own for own in test.runtimes([]) if not test.named_runtimes or not asked or own.name in asked]
+    relevant = [
+        own for own in test.runtimes([], of_device) if not test.named_runtimes or not asked or own.name in asked
+    ]
     return list(dict.fromkeys((side(own, baseline), side(own, candidate)) for own in relevant))
 
 

@@ -27,7 +27,9 @@ class Verdict(NamedTuple):
 
     @property
     def quantised(self) -> bool:
-        return len(self.nodes) > 1 and any(node.operator == "QuantizeLinear" for node in self.nodes)
+        """Whether it does without float arithmetic. A Quantize or Dequantize alone is as exact as in float32."""
+        operators = {node.operator for node in self.nodes}
+        return "QuantizeLinear" in operators or operators == {"DequantizeLinear"}
 
 
 def last_verdicts(log: str) -> list[Verdict]:

@@ -36,19 +36,24 @@ def annotate(job: Job, report: Report) -> None:
 
 def _complete(report: Report, placed: dict[str, Any], evidence: Mapping[str, Any], verdicts: list[Verdict]) -> None:
     asked, used = evidence["asked"], evidence["used"]
-    if not any(share["nodes"] for share in placed["providers"].values()):
+    busy = {name for name, share in placed["providers"].items() if share["nodes"]}
+    if not busy:
         report.status, report.message = "unavailable", "The model was folded to constants, so no node reached the NPU."
-    elif used != asked:
+    elif used != asked and (used is not None or QNN in busy):  # where it compiles nothing, it may write no trace
         instead = "did not say for which it compiled" if used is None else f"compiled for {used}"
         report.status, report.placement = "error", None
         report.message = f"QNN was asked for soc_model {asked}, and {instead}. Check the session's options and its log."
     else:
-        placed.update(_explained(_left(evidence["on_cpu"], evidence["declined"])))
+        placed.update(_explained(_left(evidence["on_cpu"], [*_declined(verdicts), *evidence["declined"]])))
         report.details["soc_model"] = used
-        taken = [verdict for verdict in verdicts if verdict.taken]
-        only_integers = bool(taken) and all(verdict.quantised for verdict in taken)
-        if placed["providers"][QNN]["nodes"] and used in _WITH_FLOAT16 and not only_integers:
+        if QNN in busy and used in _WITH_FLOAT16 and not _took_only_integers(verdicts):
             report.precision = "float16"
+
+
+def _took_only_integers(verdicts: list[Verdict]) -> bool:
+    """The Transposes that a change of layout puts around quantised nodes lose nothing. Alone, one rounds."""
+    computing = [each for each in verdicts if each.taken and [node.operator for node in each.nodes] != ["Transpose"]]
+    return bool(computing) and all(verdict.quantised for verdict in computing)
 
 
 def _left(on_cpu: Sequence[Sequence[str]], declined: Sequence[Sequence[str]]) -> Left:
@@ -68,8 +73,11 @@ def _intended(verdicts: list[Verdict]) -> dict[str, Any]:
         operators = dict(Counter(node.operator for node in nodes))
         if nodes or provider == QNN:
             providers[provider] = {"nodes": len(nodes), "partitions": None, "operators": operators}
-    left = [_entry(*node, verdict.reason) for verdict in verdicts if not verdict.taken for node in verdict.nodes]
-    return {"accelerator": QNN, "providers": providers, **_explained(left)}
+    return {"accelerator": QNN, "providers": providers, **_explained([_entry(*each) for each in _declined(verdicts)])}
+
+
+def _declined(verdicts: list[Verdict]) -> list[tuple[str, str, str]]:
+    return [(*node, verdict.reason) for verdict in verdicts if not verdict.taken for node in verdict.nodes]
 
 
 def _entry(name: str, operator: str, reason: str) -> dict[str, str]:
