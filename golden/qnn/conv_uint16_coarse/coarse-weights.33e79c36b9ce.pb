@@ -1,0 +1,1 @@
+ByJ õxx,xÌwowwÀvmvvÑuˆuBuÿtÀt„tKt
