@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from opgold.report.table import load_results
     from opgold.suite.budgets import Absolute, Recorded, Relative
     from opgold.suite.case import Case, Claim, Refusal, Suite, Tolerance
-    from opgold.suite.inputs import integers, uniform
+    from opgold.suite.inputs import TensorSequence, integers, uniform
     from opgold.suite.known import Known
     from opgold.suite.placement import Placement
     from opgold.suite.target import Releases, Requires
@@ -41,6 +41,7 @@ __all__ = [
     "Results",
     "Session",
     "Suite",
+    "TensorSequence",
     "Tolerance",
     "check",
     "integers",
@@ -58,7 +59,7 @@ _HOMES = {
     "report.table": ("load_results",),
     "suite.budgets": ("Absolute", "Recorded", "Relative"),
     "suite.case": ("Case", "Claim", "Refusal", "Suite", "Tolerance"),
-    "suite.inputs": ("integers", "uniform"),
+    "suite.inputs": ("TensorSequence", "integers", "uniform"),
     "suite.known": ("Known",),
     "suite.placement": ("Placement",),
     "suite.target": ("Releases", "Requires"),

@@ -35,7 +35,7 @@ class ScriptParts:
 class Repro:
     """The runtime's part in the script that `opgold repro` writes."""
 
-    template: Path  # in Jinja: a function `run(inputs)` that returns the outputs
+    template: Path  # in Jinja: `run(inputs)`, which returns the outputs, or a converter's `convert(source, target)`
     # Given the job and the runtime's version. It may raise `NoScript`.
     parts: Callable[[Job, str], ScriptParts] = lambda job, version: ScriptParts(job.model)
     checks_placement: bool = False  # whether the template holds the accelerator's share against `takes`
@@ -101,6 +101,8 @@ class Spec:
     optimiser: Optimiser | None = None
     # The variants that are packages with releases of their own. Naming the runtime alone never asks for one.
     plugins: Mapping[str, Spec] = field(default_factory=dict)
+    any_variant: Callable[[str], Spec] | None = None  # if any name is a variant: the spec that it stands for
+    prepare_options: Callable[[Mapping[str, Any]], dict[str, Any]] = dict  # on the host, into what a job can carry
     licence: str = ""  # a sentence that is shown when it is installed
     devices: tuple[str, ...] = ()  # the only kinds of device that run it, if the host does not
 

@@ -10,7 +10,7 @@ import onnx
 import pytest
 from packaging.version import Version
 
-from opgold import Case, Onnx, Placement, Refusal, uniform
+from opgold import Case, Onnx, Placement, Refusal, TensorSequence, uniform
 from opgold.devices.host_device import host_hardware
 from opgold.engine.core import Engine
 from opgold.extend import Report, Runtime
@@ -161,3 +161,19 @@ def test_ranges_claim_an_end_only_where_a_sweep_saw_it(engine):
 def test_text_cannot_break_out_of_markdown():
     assert span("a`b|c\nd") == "`` a`b\\|c d ``"
     assert block("```\n# not a heading").startswith("````\n")
+
+
+def test_a_sequence_carries_over(engine, tmp_path):
+    bundle = bundled(engine, tmp_path, report("split_to_sequence_strings").test, ort("1.17.1"), ort("1.17.3"))
+    assert not bundle.shortfalls
+    assert {"The script fails on onnxruntime 1.17.1.", "It passes on onnxruntime 1.17.3."} <= set(bundle.findings)
+
+
+def test_a_sequence_may_be_an_input_too(engine, tmp_path):
+    text = "g (seq(float) s, float[2] x) => (seq(float) y) { y = SequenceInsert(s, x) }"
+    model = Onnx.made_by(lambda: onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {text}'))
+    inputs, wrong = {"s": TensorSequence([[1.0]]), "x": [2.0, 3.0]}, TensorSequence([[1.0], [2.0, 4.0]])
+    test = case_test(Case("insert", model, inputs=inputs, expected={"y": wrong}))
+    assert not bundled(engine, tmp_path, test, Target(Runtime("onnxruntime"))).shortfalls
+    done = subprocess.run([sys.executable, tmp_path / "repro.py"], capture_output=True, text=True)
+    assert "WRONG: y: item 1: 1 of 2 differ" in done.stderr

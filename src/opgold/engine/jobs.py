@@ -83,7 +83,8 @@ def _lowered(data: TestData, test: Test, runtime: Runtime) -> Artifact:
 
 
 def _job(test: Test, runtime: Runtime, data: TestData, harness: Harness) -> Job:
-    options = {name: value for name, value in test.case.options.items() if name in runtime.spec.options}
+    spec = runtime.spec
+    options = spec.prepare_options({name: value for name, value in test.case.options.items() if name in spec.options})
     return Job(data.model, data.inputs, runtime.variant, options, timeout=test.case.timeout or harness.timeout)
 
 

@@ -82,10 +82,10 @@ class Reference:
                 notes += self._overflow_warnings(wanted, arithmetic)
         return Findings(tuple(mismatches), tuple(unchecked), tuple(notes), largest_error(outputs, wanted))
 
-    def allowance(self, name: str, arithmetic: Arithmetic, halved: Collection[str] = ()) -> Allowance:
-        """What `examine` allows a tensor of numbers. A complex one has its two parts on a last axis."""
+    def allowance(self, name: str, arithmetic: Arithmetic, halved: Collection[str] = (), item: int = 0) -> Allowance:
+        """What `examine` allows a tensor, or that item of a sequence. A complex one has its parts on a last axis."""
         with np.errstate(all="ignore"):
-            return next(self._checks(name, _halve(self._golden.outputs, halved)[name], arithmetic)).widest
+            return [*self._checks(name, _halve(self._golden.outputs, halved)[name], arithmetic)][item].widest
 
     def _examine(self, name: str, actual: Any, golden: Any, arithmetic: Arithmetic) -> Finding:
         if fault := form_fault(actual, golden):

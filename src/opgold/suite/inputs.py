@@ -81,8 +81,10 @@ def materialise(values: Mapping[str, Any]) -> Tensors:
 def _array(name: str, value: Any) -> Any:
     if isinstance(value, Seeded):
         return value.draw(name)
-    if value is None or isinstance(value, TensorSequence):
-        return value
+    if isinstance(value, TensorSequence):
+        return [_array(f"{name}[{index}]", item) for index, item in enumerate(value)]
+    if value is None:
+        return None
     try:
         array = np.asarray(value)
     except ValueError as error:

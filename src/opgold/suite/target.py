@@ -21,7 +21,11 @@ def _split(text: str) -> tuple[Spec, str | None, str]:
     parts = _NAME.fullmatch(text)
     assert parts
     spec = find_spec(parts["name"].lower() or text)
-    if parts["variant"] is not None and parts["variant"] not in spec.variants:
+    if (
+        parts["variant"] is not None
+        and parts["variant"] not in spec.variants
+        and not (parts["variant"] and spec.any_variant)
+    ):
         raise unknown_name(f"variant of {spec.name}", parts["variant"], spec.variants)
     return spec, parts["variant"], parts["rest"]
 
@@ -70,11 +74,17 @@ class Runtime:
     @property
     def runner(self) -> "Runtime":
         """What runs the model: this runtime, or the one that is given what this converter makes."""
-        return self.runs_on or (Runtime.parse(self.spec.runs_on) if self.spec.runs_on else self)
+        if self.runs_on or not self.spec.runs_on:
+            return self.runs_on or self
+        usual = Runtime.parse(self.spec.runs_on)
+        one_package = usual.spec.distribution == self.spec.distribution
+        return replace(usual, version=self.version, python=self.python) if one_package else usual
 
     @property
     def spec(self) -> Spec:
         spec = self.unregistered or find_spec(self.name)
+        if spec.any_variant:
+            return spec.any_variant(self.chosen_variant or spec.default_variant)
         return spec.plugins.get(self.chosen_variant or "", spec)
 
     @property

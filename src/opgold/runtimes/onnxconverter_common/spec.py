@@ -1,16 +1,15 @@
 """What the host knows of onnxconverter-common."""
 
-from pathlib import Path
-
-from opgold.spec import Repro, Spec
+from opgold.runtimes.onnxconverter_common.backend import HalfConverter
+from opgold.spec import Spec
 
 SPEC = Spec(
     "onnxconverter-common",
     "opgold.runtimes.onnxconverter_common.backend:HalfConverter",
     distribution="onnxconverter-common",
     module="onnxconverter_common",
-    options=("keep_io_types",),
+    options=tuple(HalfConverter.options),
     runs_on="onnxruntime",
     pins=(("*", "<1.16", ("onnx==1.17.0", "numpy<2")),),
-    repro=Repro(Path(__file__).with_name("repro.py.jinja")),
+    repro=HalfConverter.repro(),
 )

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from opgold.formats.onnx.loading import load_model
-from opgold.worker.backend import Backend, Context, refusals
-from opgold.worker.job import Artifact, Job
+from typing import Any, ClassVar
+
+from opgold.runtimes.rewriting import Rewriter
+from opgold.worker.options import Kinds
 
 
-class Simplifier(Backend):
-    def __init__(self, variant: str) -> None:
+class Simplifier(Rewriter):
+    module = "onnxsim"
+    options: ClassVar[Kinds] = {
+        **dict.fromkeys(
+            ("perform_optimization", "skip_constant_folding", "skip_fuse_bn", "skip_shape_inference"), bool
+        ),
+        "skipped_optimizers": list,
+        "overwrite_input_shapes": dict,
+    }
+
+    @staticmethod
+    def rewrite(model: Any, **options: Any) -> Any:
         import onnxsim
 
-        super().__init__(variant)
-        self.simplify = onnxsim.simplify
-
-    def convert(self, job: Job, context: Context) -> tuple[Artifact, str | None]:
-        model = load_model(job.model)
-        with refusals():
-            simplified, _ = self.simplify(model)
-        return Artifact("onnx", simplified.SerializeToString()), None
+        return onnxsim.simplify(model, **options)[0]

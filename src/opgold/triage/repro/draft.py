@@ -107,8 +107,10 @@ def _commands(suspect: Suspect) -> str:
     release = release_for(replace(runtime, version=version))
     needs = [f"{spec.distribution}=={version}", *(release.pins if release else ())]
     needs += [] if any(need.startswith("numpy") for need in needs) else ["numpy"]
-    if spec.runs_on and (runner := runtime.runner.spec.distribution) and runner not in needs:
-        needs.append(runner)
+    if spec.runs_on and (runner := runtime.runner.spec.distribution) not in (None, spec.distribution):
+        ran_on = suspect.run.conversion.ran_on
+        needs = [each for each in needs if each != runner]
+        needs.append(f"{runner}=={ran_on.setting.version}" if ran_on else str(runner))
     return f"pip install {shlex.join(needs)}\npython {script.NAME}"
 
 

@@ -11,11 +11,12 @@ import numpy as np
 
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.engine import goldens
+from opgold.engine.connections import Connection
 from opgold.engine.core import Engine
 from opgold.engine.run import Run
 from opgold.files import write_atomically
 from opgold.formats import find_format
-from opgold.spec import NoScript, Repro
+from opgold.spec import NoScript, Repro, ScriptParts
 from opgold.suite.case import Refusal
 from opgold.suite.failure import Failure, wording
 from opgold.suite.known import one_or_many
@@ -24,11 +25,34 @@ from opgold.suite.placement import share_taken
 from opgold.suite.target import Target
 from opgold.triage.repro.rendering import render, render_file
 from opgold.triage.suspect import golden_of
-from opgold.worker.job import Artifact, Tensors
+from opgold.worker.job import Job, Tensors
 
 NAME = "repro.py"
 _CANNOT_RUN = 2  # the script's exit status
 _START_SECONDS = 120.0
+_Facts = Tensors  # of one tensor, by the names that they have in the script's data
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What one runtime or converter puts into the script."""
+
+    connection: Connection
+    job: Job
+    repro: Repro
+    parts: ScriptParts
+
+    @classmethod
+    def of(cls, connection: Connection, job: Job) -> "_Part":
+        runtime = connection.target.runtime
+        if (repro := runtime.spec.repro) is None:
+            raise NoScript(f"{runtime.name} has no template for one")
+        return cls(connection, job, repro, repro.parts(job, connection.setting.version))
+
+    def source(self, model: str | None, takes: Sequence[str] = ()) -> str:
+        job, facts = self.job, self.connection.setting.facts
+        values = {"model": model, "variant": job.variant, "options": job.options, "facts": facts, "takes": takes}
+        return render_file(self.repro.template, **values, **self.parts.values).rstrip()
 
 
 @dataclass(frozen=True)
@@ -50,38 +74,44 @@ class Ending:
 
 
 def write_script(folder: Path, engine: Engine, run: Run) -> None:
-    """The folder must already hold the case's own model."""
-    job, runtime, expected = run.job, run.target.runtime, run.test.case.expected
-    assert job
-    if (repro := runtime.spec.repro) is None:
-        raise NoScript(f"{runtime.name} has no template for one")
+    """The folder must already hold the case's own model. A converter's part goes before that of its runtime."""
+    assert run.job
     assert run.data
-    setting, (golden, allowed, ranges, rankings) = run.setting, _judged(run, engine)
-    parts = repro.parts(job, setting.version)
-    own = parts.model is run.data.model
-    model_name = find_format(parts.model.format).file_name("model" if own else "converted")
-    inputs = [name for name in parts.inputs or job.inputs if name in job.inputs]
-    outputs = list(parts.outputs if golden and parts.outputs else golden)
-    arrays = {
-        **parts.arrays,
-        **_numbered("input", inputs, job.inputs, parts.model),
-        **_numbered("expected", outputs, golden, parts.model),
-        **_numbered("allowed", outputs, allowed, parts.model),
-        **_numbered("rankings", outputs, rankings, parts.model),
-    }
+    assert run.connection
+    first, expected = _Part.of(run.connection, run.job), run.test.case.expected
+    own = first.parts.model is run.data.model
+    model_name = find_format(first.parts.model.format).file_name("model" if own else "converted")
+    sources, last, made_name = [], first, None
+    if run.target.runtime.spec.runs_on:
+        sources, made_name = [first.source(model_name)], "made.onnx"
+        if (job := run.conversion.job) and (product := run.conversion.product):
+            last, made_name = _Part.of(run.runner, job), find_format(job.model.format).file_name("made")
+            if last.parts.model is not product.model:
+                raise NoScript(f"opgold itself converts what {run.target.runtime.label} made for {run.runner.target}")
+    runs = not last.connection.target.runtime.spec.runs_on  # or the converter made nothing to run
+    if runs:
+        sources.append(last.source(made_name or model_name, _shares_allowed(run, last.repro)))
+    judged, parts, given = _judged(run, engine) if runs else {}, last.parts, last.job.inputs
+    inputs = [name for name in parts.inputs or given if name in given] if runs else []
+    outputs = list(parts.outputs if judged and parts.outputs else judged)
+    arrays = {**first.parts.arrays, **parts.arrays}
+    turned = parts.model.meta.get("channels_last", ())
+    for index, name in enumerate(inputs):
+        value = given[name]
+        facts = [{"input": each} for each in value] if isinstance(value, list) else {"input": value}
+        arrays |= _stored("input", index, name, facts, name in turned)
     for index, name in enumerate(outputs):
-        if name in ranges:  # they have two axes in front of the output's own
-            turned = name in parts.model.meta.get("channels_last", ())
-            arrays[f"ranges_{index}"] = np.moveaxis(ranges[name], 3, -1) if turned else ranges[name]
-    takes = _shares_allowed(run, repro)
-    values = {"model": model_name, "variant": job.variant, "options": job.options, "facts": setting.facts}
+        arrays |= _stored("expected", index, name, judged.get(name, {}), name in turned)
     source = render(
         "script.py",
-        run=render_file(repro.template, **values, takes=takes, **parts.values).rstrip(),
-        runtime=runtime.name,
+        run="\n\n\n".join(sources),
+        conversion=made_name and (model_name, made_name),
+        runs=runs,
+        runtime=run.target.runtime.name,
         inputs=inputs,
         outputs=outputs,
-        timeout=run.seen.outcome == Outcome.TIMEOUT and job.timeout,
+        sequences=any(key.endswith("_length") for key in arrays),
+        timeout=run.seen.outcome == Outcome.TIMEOUT and run.job.timeout,
         refusal=[*one_or_many(expected.message)] or [""] if isinstance(expected, Refusal) else None,
     )
     data = io.BytesIO()
@@ -89,14 +119,17 @@ def write_script(folder: Path, engine: Engine, run: Run) -> None:
     write_atomically(folder / "data.npz", data.getvalue())
     write_atomically(folder / NAME, source)
     if model_name and not own:
-        write_atomically(folder / model_name, parts.model.read())
+        write_atomically(folder / model_name, first.parts.model.read())
 
 
 def try_script(folder: Path, engine: Engine, run: Run, target: Target) -> Ending | None:
     """Run it on that target's release. None if it cannot be run there."""
     executor = engine.connect(target).executor
-    if not isinstance(executor, WorkerExecutor) or target.runtime.label != run.target.runtime.label:
+    if not isinstance(executor, WorkerExecutor) or target.runtime.route != run.target.runtime.route:
         return None
+    chosen = target.runtime.runs_on
+    if target.runtime.spec.runs_on and (target.device != "host" or (chosen and (chosen.version or chosen.python))):
+        return None  # it would run beside the converter, which is not where the failure was seen
     assert run.job
     try:
         done = subprocess.run(
@@ -114,23 +147,23 @@ def try_script(folder: Path, engine: Engine, run: Run, target: Target) -> Ending
     return None if done.returncode == _CANNOT_RUN else Ending(done.returncode, done.stdout)
 
 
-def _judged(run: Run, engine: Engine) -> tuple[Tensors, Tensors, Tensors, Tensors]:
-    """The outputs to expect, the error that opgold allows each element, and the ranges and rankings of close calls."""
-    expected, allowed, ranges, rankings = {}, {}, {}, {}
+def _judged(run: Run, engine: Engine) -> dict[str, _Facts | list[_Facts]]:
+    """For each output: what to expect, the error that opgold allows, and the ranges and rankings of close calls."""
     if (golden := golden_of(run, engine)) is None:
-        return {}, {}, {}, {}
-    reference = goldens.reference(run.test, golden, engine.harness)
-    for name, want in golden.outputs.items():
-        expected[name] = want.astype(np.float16) if name in run.conversion.halved else want
-        allowed[name] = np.zeros(_storable(name, want).shape)
-        if want.dtype.kind in "fiucb":
-            allowance = reference.allowance(name, run.arithmetic, run.conversion.halved)
-            allowed[name] = allowance.bound
-            if allowance.ranges is not None:
-                ranges[name] = allowance.ranges
-            if allowance.rankings is not None:
-                rankings[name] = allowance.rankings
-    return expected, allowed, ranges, rankings
+        return {}
+    reference, halved = goldens.reference(run.test, golden, engine.harness), run.conversion.halved
+
+    def facts(name: str, index: int, want: Any) -> _Facts:
+        found = {"expected": want.astype(np.float16) if name in halved else want}
+        if _storable(name, want).dtype.kind not in "fiucb":
+            return {**found, "allowed": np.zeros(want.shape)}
+        allowance = reference.allowance(name, run.arithmetic, halved, index)
+        return {**found, "allowed": allowance.bound, "ranges": allowance.ranges, "rankings": allowance.rankings}
+
+    return {
+        name: [facts(name, *each) for each in enumerate(want)] if isinstance(want, list) else facts(name, 0, want)
+        for name, want in golden.outputs.items()
+    }
 
 
 def _storable(name: str, value: Any) -> Any:
@@ -141,14 +174,18 @@ def _storable(name: str, value: Any) -> Any:
     return np.array(value, order="C")
 
 
-def _numbered(side: str, order: Sequence[str], tensors: Tensors, model: Artifact) -> Tensors:
-    """By position, and in the layout that the model's file has. An output that is not checked leaves a gap."""
-    last = model.meta.get("channels_last", ())
-    return {
-        f"{side}_{index}": _storable(name, np.moveaxis(tensors[name], 1, -1) if name in last else tensors[name])
-        for index, name in enumerate(order)
-        if name in tensors
-    }
+def _stored(side: str, place: int | str, name: str, facts: _Facts | list[_Facts], channels_last: bool) -> Tensors:
+    """By position, and in the layout that the model's file has. A sequence is its length, and each item's facts."""
+    if isinstance(facts, list):
+        items = (_stored(side, f"{place}_{index}", name, each, channels_last) for index, each in enumerate(facts))
+        length = {f"{side}_{place}_length": np.array(len(facts))}
+        return length | {key: value for item in items for key, value in item.items()}
+    arrays = {}
+    for fact, value in facts.items():
+        if value is not None or fact == "input":
+            axis = 3 if fact == "ranges" else 1  # they have two axes in front of the output's own
+            arrays[f"{fact}_{place}"] = _storable(name, np.moveaxis(value, axis, -1) if channels_last else value)
+    return arrays
 
 
 def _shares_allowed(run: Run, repro: Repro) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ import json
 import re
 import textwrap
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ def write_suite_file(
             known=known or [known_source(result, f"=={version.base_version}" if version else "")],
             **{**form, "fields": form["fields"] | _settings(run)},
         )
-        public = ("Case", "Known", "ModelFile", "Onnx", "Placement", "Refusal", "Suite", "Tolerance")
+        public = ("Case", "Known", "ModelFile", "Onnx", "Placement", "Refusal", "Suite", "TensorSequence", "Tolerance")
         names = [name for name in public if re.search(rf"\b{name}\(", body)]
         write_atomically(path, render("suite.py", result=result, names=names, body=body, files=form is forms[-1]))
         if _holds(path, engine, run):
@@ -73,7 +74,7 @@ def _holds(path: Path, engine: Engine, run: Run) -> bool:
 
 def _from_files(model_format: str, inputs: Tensors, golden: Tensors) -> dict[str, Any]:
     fields = {
-        field: {name: f'stored("{side}_{index}")' for index, name in enumerate(tensors)}
+        field: {name: _from_file(f"{side}_{index}", each) for index, (name, each) in enumerate(tensors.items())}
         for field, side, tensors in (("inputs", "input", inputs), ("expected", "output", golden))
     }
     return {
@@ -82,9 +83,14 @@ def _from_files(model_format: str, inputs: Tensors, golden: Tensors) -> dict[str
     }
 
 
+def _from_file(stem: str, value: Any) -> str:
+    return f'TensorSequence(stored_sequence("{stem}"))' if isinstance(value, list) else f'stored("{stem}")'
+
+
 def _inline(data: TestData, golden: Tensors) -> dict[str, Any] | None:
     graph = (model := read_onnx(data.model, weights=False)).graph
-    tensors = [*data.inputs.values(), *golden.values()]
+    items = (each if isinstance(each, list) else [each] for each in golden.values())
+    tensors = [*data.inputs.values(), *chain.from_iterable(items)]
     if data.model.sidecars or model.functions or not all(isinstance(each, np.ndarray) for each in tensors):
         return None
     values = sum(each.size for each in tensors) + sum(int(np.prod(tensor.dims)) for tensor in graph.initializer)
@@ -126,7 +132,7 @@ def _settings(run: Run) -> dict[str, str]:
         "expected": isinstance(case.expected, Refusal) and case.expected,
         "tolerance": case.tolerance != Tolerance() and case.tolerance,
         "placement": placement and dataclasses.replace(placement, on=None, requires=None),
-        "options": dict(case.options),
+        "options": {**case.options, **run.job.options},
         "through": case.through,
         "all_nan": case.all_nan,
         "timeout": case.timeout or (run.seen.outcome == "timeout" and run.job.timeout),
@@ -137,6 +143,12 @@ def _settings(run: Run) -> dict[str, str]:
 def _literal(value: Any) -> str:
     if isinstance(value, str):
         return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, np.ndarray):
+        return _array(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_literal(key)}: {_literal(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
     if not dataclasses.is_dataclass(value):
         return repr(value)
     changed = [each.name for each in dataclasses.fields(value) if getattr(value, each.name) != each.default]
@@ -159,6 +171,8 @@ def _type(value: onnx.ValueInfoProto) -> str:
 
 
 def _array(array: Any) -> str:
+    if isinstance(array, list):
+        return f"TensorSequence([{', '.join(map(_array, array))}])"
     dtype = _literal(array.dtype.name)
     if not array.size:
         return f"np.zeros({array.shape}, {dtype})"

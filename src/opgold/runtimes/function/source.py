@@ -1,0 +1,66 @@
+"""Turns a user's function into source text, which a worker can run where neither opgold nor the suite can load."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import symtable
+import textwrap
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from opgold.errors import BadInput, unknown_name
+
+FUTURE = "from __future__ import annotations\n"
+_WANTED = 'The option function takes a function from a model to a model, or "FILE.py:NAME".'
+
+
+def portable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with the function as its `name` and its `source`."""
+    given = options.get("function")
+    if isinstance(given, str):
+        given = _from_file(given)
+    elif inspect.isfunction(given) and given.__name__.isidentifier():
+        given = _from_function(given)
+    if not (isinstance(given, dict) and given.keys() == {"name", "source"}):
+        raise BadInput(_WANTED)
+    return {**options, "function": given}
+
+
+def _from_file(text: str) -> dict[str, str]:
+    """It is only parsed here, since it imports a converter."""
+    path, _, name = text.rpartition(":")
+    try:
+        tree = ast.parse(Path(path).expanduser().read_bytes(), path)
+    except (OSError, SyntaxError, ValueError) as error:
+        raise BadInput(f"Cannot read {text}: {error}. {_WANTED}") from None
+    if name not in (names := [each.name for each in tree.body if isinstance(each, ast.FunctionDef)]):
+        raise unknown_name(f"function in {path}", name, names)
+    lines = map(ast.unparse, tree.body)
+    kept = [each for each in lines if not each.startswith(("from __future__", "if __name__ =="))]
+    return {"name": name, "source": "\n".join(kept)}
+
+
+def _from_function(function: Any) -> dict[str, str]:
+    name = function.__name__
+    try:
+        source = textwrap.dedent(inspect.getsource(function))
+    except OSError:
+        raise BadInput(f'The source of {name} cannot be found. Put it in a file, and give "FILE.py:{name}".') from None
+    outside, imports = {**function.__globals__, **inspect.getclosurevars(function).nonlocals}, []
+    for used in sorted(set(_globals(symtable.symtable(FUTURE + source, name, "exec"))) & outside.keys() - {name}):
+        if not inspect.ismodule(outside[used]):
+            raise BadInput(
+                f"{name} runs in another process, so it cannot use {used}. Define or import that inside it, "
+                f'or put both in a file and give "FILE.py:{name}".'
+            )
+        module = outside[used].__name__
+        imports.append(f"import {module}" + ("" if module == used else f" as {used}"))
+    return {"name": name, "source": "\n".join([*imports, source])}
+
+
+def _globals(table: symtable.SymbolTable) -> Iterator[str]:
+    yield from (each.get_name() for each in table.get_symbols() if each.is_global() and each.is_referenced())
+    for child in table.get_children():
+        yield from _globals(child)

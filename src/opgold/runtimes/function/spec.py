@@ -1,0 +1,30 @@
+"""`function:PACKAGE`: a user's function as the converter, with the package whose releases it depends on."""
+
+from dataclasses import replace
+from functools import cache
+
+from opgold.runtimes.function.source import portable
+from opgold.runtimes.rewriting import TEMPLATE
+from opgold.spec import Repro, ScriptParts, Spec
+
+_ANY = Spec(
+    "function",
+    "opgold.runtimes.function.backend:UsersFunction",
+    default_variant="onnx",
+    options=("function", "precision"),
+    runs_on="onnxruntime:unoptimised",
+    prepare_options=portable,
+    repro=Repro(
+        TEMPLATE, lambda job, version: ScriptParts(job.model, values={**job.options["function"], "arguments": {}})
+    ),
+)
+
+
+@cache
+def _for_package(package: str) -> Spec:
+    # onnx reads the model, and onnxruntime is for the script that `opgold repro` tries.
+    needs = tuple(each for each in ("onnx", "onnxruntime") if each != package)
+    return replace(_ANY, distribution=package, pins=(("*", "", needs),))
+
+
+SPEC = replace(_ANY, any_variant=_for_package)
