@@ -122,6 +122,10 @@ class Session:
         ignore_outputs: Names = None,
         freeze_random: bool = False,
         options: Mapping[str, Any] | None = None,
+        repeat: int | None = None,
+        threads: int | None = None,
+        feedback: Mapping[str, str] | None = None,
+        feedback_steps: int | None = None,
     ) -> Results:
         """Run a model, a case or a suite, and compare its outputs with the right ones. See docs/python.md."""
         selection = Selection(_names("device", device), _names("runtime", runtime))
@@ -134,6 +138,10 @@ class Session:
             arrays={} if inputs is None else inputs,
             expected={} if expected is None else expected,
             runtime_options={} if options is None else options,
+            feedback={} if feedback is None else feedback,
+            feedback_steps=feedback_steps,
+            repeat=repeat,
+            threads=threads,
         )
         self.engine.expectations = self._expectations = ExpectationsFile(self._expectations.path)  # as it is now
         agenda = Agenda(find_in_objects(path_or_case, given), selection)

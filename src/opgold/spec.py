@@ -39,6 +39,8 @@ class Repro:
     # Given the job and the runtime's version. It may raise `NoScript`.
     parts: Callable[[Job, str], ScriptParts] = lambda job, version: ScriptParts(job.model)
     checks_placement: bool = False  # whether the template holds the accelerator's share against `takes`
+    # Whether the template heeds `repeats`: its `run(inputs)` then only loads, and returns a function like itself.
+    repeats: bool = False
 
 
 class Passes(NamedTuple):

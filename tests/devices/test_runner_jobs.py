@@ -262,3 +262,18 @@ def test_a_runner_that_cannot_start_is_no_runtime_s_crash():
     with pytest.raises(DeviceLost, match="left no reply: wrong ELF class"):
         executor_on(transport, "").build()
     transport.close()
+
+
+def test_a_session_repeats_its_steps_and_feeds_outputs_back(real):
+    inputs = {"x": np.float32([1]), "sum": np.float32([0])}
+    further = [{"x": np.float32([10])}, {"x": np.float32([100])}]
+    options = {"session_options": {"enable_cpu_mem_arena": False, "graph_optimization_level": "ORT_ENABLE_BASIC"}}
+    fields = {"further": further, "feedback": {"sum": "total"}, "repeat": 17, "options": options}
+    (report,) = real.run([job_for("total = Add(x, sum)", inputs, **fields)])
+    assert [each["total"].item() for each in (report.outputs, *report.later)] == [1, 11, 111] * 17
+
+
+def test_a_refusal_of_a_later_run_tells_which_and_binding_is_not_passed_over(real):
+    misfit = negation(further=[{"x": np.float32([2])}, {"x": np.float32([1, 2])}], repeat=2)
+    refused, bound = real.run([misfit, negation(options={"io_binding": True})])
+    assert (refused.status, refused.runs_begun, bound.status) == ("refused", 3, "unavailable")

@@ -95,11 +95,8 @@ def test_a_recorded_time_belongs_to_its_hardware_and_its_case(tmp_path):
 
 
 def test_a_crash_while_timing_costs_one_case(tmp_path):
-    write_suite(
-        tmp_path,
-        FAULTY
-        + 'suite = Suite(cases=[faulty("abort_in_rerun", budgets=Relative(at_most=1e6, case="b")), faulty("b")])',
-    )
+    timed = 'faulty("abort_in_rerun", repeat=1, budgets=Relative(at_most=1e6, case="b"))'
+    write_suite(tmp_path, f'{FAULTY}suite = Suite(cases=[{timed}, faulty("b")])')
     run = run_opgold("check", "suites", cwd=tmp_path, env=shadow_runtime(tmp_path))
     assert [(r["outcome"], r["stage"]) for r in run.records] == [("crash", "time"), ("ok", "compare")]
 

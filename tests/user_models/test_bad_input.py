@@ -158,7 +158,7 @@ def test_every_way_of_giving_an_input(tmp_path, monkeypatch, flag, content):
     if content:
         (tmp_path / flag.removeprefix("left=")).write_bytes(content)
     left = read(save(tmp_path / "m.onnx", ADD), inputs=(flag,)).inputs["left"]
-    assert (left.dtype, left.flags.c_contiguous, left.tolist()) == (f32, True, ROW.tolist())
+    assert (left.dtype, left.tolist()) == (f32, ROW.tolist())
 
 
 def test_a_data_set_may_hold_numpy_files_with_strings_and_bfloat16(session, tmp_path):

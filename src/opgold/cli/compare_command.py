@@ -55,7 +55,6 @@ from opgold.triage.upgrade import Comparison, TimingRules, compare, pair_runtime
     "--slower-than", type=click.FloatRange(1), default=1.05, callback=above_zero, help="The ratio that is slow."
 )
 @click.option("--seconds", type=click.FloatRange(0.01), callback=above_zero, help="Cap on timing each case.")
-@click.option("--threads", type=click.IntRange(0), default=1, help="Threads while timing; 0 lets the runtime choose.")
 @results_option
 @timeout_option
 @expectations_option
@@ -72,7 +71,6 @@ def command(
     time_only: bool,
     slower_than: float,
     seconds: float | None,
-    threads: int,
     results: Path | None,
     timeout: float,
     expectations: Path | None,
@@ -114,7 +112,7 @@ def command(
         for old_side, new_side in runs:
             test = new_side[0]
             output.doing(f"Comparing {test.id}")
-            comparison = compare(session.engine, old_side, new_side, TimingRules(slower_than, seconds, threads), told)
+            comparison = compare(session.engine, old_side, new_side, TimingRules(slower_than, seconds), told)
             both = (comparison.baseline, comparison.candidate)
             for result in both:
                 output.add(result)

@@ -13,6 +13,7 @@ from opgold.errors import BadInput
 from opgold.formats.generated_inputs import Sizes
 from opgold.formats.limits import Limits
 from opgold.sources import runtime_options
+from opgold.sources.steps import USUAL_STEPS
 from opgold.sources.user_models import UserOptions
 from opgold.suite.case import Tolerance
 
@@ -33,6 +34,10 @@ _OPTIONS = stacked(
     _repeated("--shape", "shapes", "NAME=1x3x8", "The shape of a generated input."),
     _repeated("--ignore-output", "ignored", "NAME", "Leave this output unchecked."),
     _repeated("--option", "option_texts", "KEY=VALUE", "An option of the runtime or converter."),
+    _limit("--repeat", "Runs in one session (default: 2, or 1 if it is slow)."),
+    click.option("--threads", type=click.IntRange(0), help="0 lets the runtime choose (default: 0, but 1 to time)."),
+    _repeated("--feedback", "feedback", "INPUT=OUTPUT", "State: each step's input takes the last one's output."),
+    _limit("--feedback-steps", f"Steps of a stateful model (default: {USUAL_STEPS})."),
     click.option("--freeze-random", is_flag=True, help="Replace random operators with fixed noise."),
     click.option("--rtol", type=float, help="Allow this error, relative to each golden value."),
     click.option("--atol", type=float, help="Allow this absolute error."),
@@ -50,6 +55,10 @@ def _user_options(
     shapes: tuple[str, ...],
     ignored: tuple[str, ...],
     option_texts: tuple[str, ...],
+    repeat: int | None,
+    threads: int | None,
+    feedback: tuple[str, ...],
+    feedback_steps: int | None,
     freeze_random: bool,
     rtol: float | None,
     atol: float | None,
@@ -71,7 +80,21 @@ def _user_options(
         freeze_random,
         Limits.configured(max_tensor_mb=max_tensor_mb, max_nesting=max_nesting, max_memory_mb=max_memory_mb),
         runtime_options=runtime_options.parse(option_texts),
+        feedback=_feedback(feedback),
+        feedback_steps=feedback_steps,
+        repeat=repeat,
+        threads=threads,
     )
+
+
+def _feedback(texts: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, _, source = (part.strip() for part in text.partition("="))
+        if not (name and source) or name in pairs:
+            raise BadInput(f"Cannot read --feedback {text!r}. Name each input once, as in --feedback state=new_state.")
+        pairs[name] = source
+    return pairs
 
 
 def _sizes(flag: str, texts: tuple[str, ...], pattern: str, example: str) -> dict[str, tuple[int, ...]]:

@@ -65,7 +65,7 @@ def command(
         for line in _lines(reduction):
             output.say(line)
         if written is None:
-            output.say("The folder holds the model and tensors, but not the case's tolerance, options or placement.")
+            output.say("The folder holds the model and tensors, but not the case's settings, such as its options.")
         if is_innocent(suspect.run, control):
             output.say(f"Wrote {out}. The cause is in the model or its data, so there is nothing to report upstream.")
             return
@@ -80,7 +80,8 @@ def _write(reduction: Reduction, out: Path, engine: Engine) -> Path | None:
     """Returns the PATH that shows the failure, unless that takes a suite file and none could be made."""
     specimen, run = reduction.finding.specimen, reduction.finding.run
     write_model(out, specimen.model)
-    write_test_data(out, specimen.inputs, reduction.golden)
+    assert run.data
+    write_test_data(out, specimen.inputs, reduction.golden, run.data.before, run.data.after)
     if holds_all_of(run.test.case):
         return out
     # Imported here, as Jinja would add to the start-up of every reduction.

@@ -104,6 +104,7 @@ class WorkerProcess:
     def report(self, timeout: float, stage: str = "start") -> Report:
         """The answer to the last request, or the greeting. Each stage that is announced gets `timeout` seconds."""
         self._log, self._deadline = _Log(), time.monotonic() + timeout
+        runs = 0
         try:
             while self._unsent:
                 try:
@@ -112,6 +113,7 @@ class WorkerProcess:
                     self._wait(selectors.EVENT_WRITE)
             while "report" not in (reply := wire.decode(self._read)):
                 stage, self._deadline = reply["stage"], time.monotonic() + timeout
+                runs += stage == "run"
             report: Report = reply["report"]
             self._drain()
         except TimeoutError:
@@ -130,7 +132,7 @@ class WorkerProcess:
             raise
         if report.stage == "start" and report.status in ("crash", "timeout", "refused"):
             report.status = "error"  # no model had been touched
-        report.log = self._log.text()
+        report.log, report.runs_begun = self._log.text(), runs
         return report
 
     def interrupt(self) -> None:

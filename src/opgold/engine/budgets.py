@@ -48,10 +48,11 @@ def with_time(run: Run, measurement: Measurement, against: str, limit: float | N
 
 
 def time_run(
-    run: Run, baseline: Run | float, limits: list[float], seconds: float | None, harness: Harness, threads: int = 1
+    run: Run, baseline: Run | float, limits: list[float], seconds: float | None, harness: Harness
 ) -> Measurement:
     """Against another run, or a number of seconds. Raises `NotTimed` if the times would mean nothing."""
     side, other = _side(run), _side(baseline) if isinstance(baseline, Run) else baseline
+    threads = 1 if run.test.case.threads is None else run.test.case.threads
     harness.schedule.settle()
     try:
         return measure(side, other, limits, seconds, threads=threads)

@@ -60,11 +60,14 @@ class Engine:
         return (self.result(*pair) for pair in pairs)
 
     def run(self, test: Test, target: Target) -> Run:
-        """Of several data sets, the first that is not right speaks for the test."""
+        """Of several sessions, the first that is not right speaks for the test."""
         try:
-            first = execute(test, target, self.harness)
-            further = (execute(each, target, self.harness) for each in test.further) if first.ok else iter(())
-            return next((run for run in further if not run.ok), first)
+            first = run = execute(test, target, self.harness)
+            made = first.runs.made
+            while run.ok and run.rest:
+                run = execute(run.rest, target, self.harness)
+                made += run.runs.made
+            return replace(first if run.ok else run, runs=replace(run.runs, made=made))
         finally:
             self.harness.schedule.done(test, target)
 

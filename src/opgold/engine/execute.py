@@ -7,6 +7,7 @@ from opgold.engine.cache import Memo
 from opgold.engine.connections import Connection
 from opgold.engine.harness import Harness
 from opgold.engine.run import Failed, Run
+from opgold.engine.session import SessionRuns
 from opgold.errors import DeviceLost, Unavailable
 from opgold.sources.tests import Checking, Test
 from opgold.suite.outcomes import Observation, Outcome
@@ -47,13 +48,17 @@ def execute(test: Test, target: Target, harness: Harness) -> Run:
         if report.converted:  # a converter is judged by how the model that it made behaves
             report, conversion = jobs.run_converted(report, test, target, harness)
         run = replace(run, report=report, conversion=conversion, log=report.startup_log + report.log)
-        if (report.status, report.stage) == ("refused", "run"):
-            goldens.doubt_inputs(test, report.message, harness)
+        session = SessionRuns(run, harness)
         if report.status != "ok":
+            run = session.stopped()
+            if (report.status, report.stage) == ("refused", "run"):
+                goldens.doubt_inputs(run.test, report.message, harness)
             raise Failed(report)
 
         stage = "compare"
-        run = _compare(run, harness)
+        for run in session.distinct_runs():
+            session.add(_compare(run, harness))
+        run = session.summary()
 
         stage = "place"
         run = _place(run) if run.ok else run

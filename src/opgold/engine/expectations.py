@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from opgold import config
 from opgold.engine.judge import Expected, judge
@@ -112,7 +113,8 @@ class ExpectationsFile:
         left = self._overruled(suite, Expectations(wider).deciding(case, run.setting), run)
         if not _is_unexpected(run, left):
             return replace(left, recorded={"target": target, "entry": None})
-        fields = {**target, **({"outcome": "ok"} if run.right else fields_for(run.seen))}
+        fields: dict[str, Any] = {**target, **({"outcome": "ok"} if run.right else fields_for(run.seen))}
+        fields |= {"rate": run.seen.rate} if run.seen.rate else {}
         with suppress(BadInput):  # as for a refusal without a word, which any other refusal would pass for
             entry = entry_from({**fields, "cases": []})
             return replace(self._overruled(suite, entry, run), recorded={"target": target, "entry": fields})

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from opgold import formats
+from opgold.engine import session
 from opgold.engine.connections import Connection
 from opgold.engine.harness import Harness
 from opgold.engine.run import Conversion
@@ -15,6 +18,18 @@ from opgold.worker.job import Artifact, Job, Report
 
 def make(test: Test, runtime: Runtime, harness: Harness) -> tuple[Job, Conversion]:
     """The same job each time that it is asked for, whatever the release or the device."""
+    job, conversion = _alone(test, runtime, harness)
+    if runtime.spec.runs_on:  # what a converter makes may depend on the inputs
+        return job, conversion
+
+    def for_session() -> Job:
+        shared = session.with_company(job, test, harness, lambda other: _alone(other, runtime, harness)[0])
+        return session.with_repeats(shared, test)
+
+    return harness.cache.memo(test).once(("session", runtime.label, test.further), for_session), conversion
+
+
+def _alone(test: Test, runtime: Runtime, harness: Harness) -> tuple[Job, Conversion]:
     memo, data = harness.cache.memo(test), harness.cache.data(test)
 
     def make_job() -> tuple[Job, Conversion]:
@@ -42,7 +57,7 @@ def run_converted(converted: Report, test: Test, target: Target, harness: Harnes
     data, conversion = _product(converted, harness.cache.data(test), harness.connections.get(target))
     runtime = target.runtime.runner
     connection = harness.connections.get(Target(runtime, target.device))
-    job = _job(test, runtime, replace(data, model=_lowered(data, test, runtime)), harness)
+    job = session.with_repeats(_job(test, runtime, replace(data, model=_lowered(data, test, runtime)), harness), test)
     report = run(job, connection, harness)
     details = {**conversion.details, "ran_on": release(connection)}
     conversion = replace(conversion, details=details, ran_on=connection, job=job)
@@ -85,7 +100,9 @@ def _lowered(data: TestData, test: Test, runtime: Runtime) -> Artifact:
 def _job(test: Test, runtime: Runtime, data: TestData, harness: Harness) -> Job:
     spec = runtime.spec
     options = spec.prepare_options({name: value for name, value in test.case.options.items() if name in spec.options})
-    return Job(data.model, data.inputs, runtime.variant, options, timeout=test.case.timeout or harness.timeout)
+    threads, timeout = test.case.threads or 0, test.case.timeout or harness.timeout
+    column_major = [name for name, value in data.inputs.items() if isinstance(value, np.ndarray) and value.flags.fnc]
+    return Job(data.model, data.inputs, runtime.variant, options, threads, timeout, column_major=column_major)
 
 
 def release(connection: Connection) -> str:

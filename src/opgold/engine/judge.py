@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from opgold.engine.results import Result
@@ -60,6 +60,7 @@ def judge(run: Run, expected: Expected) -> Result:
         bad_input=run.bad_input,
         golden=run.golden.source if run.golden else None,
         max_error=run.max_error,
+        runs=asdict(run.runs) if run.runs.made else {},
         placement=run.placement,
         timing=list(run.timing),
         measures=report.measures if report and not emulated else {},
@@ -87,6 +88,9 @@ def _verdict(run: Run, expected: Expected) -> tuple[Verdict, str]:
         return Verdict.SKIPPED, "It is known to be slow, but timing was inconclusive."
     if run.right:
         certain = [entry for entry in known if not entry.sometimes]
+        if (needed := max((entry.runs_to_clear for entry in certain if entry.rate), default=0)) > run.runs.made:
+            clean = f"It is known to fail only sometimes, and was right in {run.runs.made} of {run.runs.made} runs."
+            return Verdict.KNOWN, f"{clean} To be called fixed, it takes --repeat {needed}."
         return Verdict.FIXED if certain else Verdict.PASS, seen.message
     if not known:
         return Verdict.REGRESSED, seen.message

@@ -38,6 +38,7 @@ class Result:
     golden: str | None = None
     max_error: float | None = None
     mismatches: list[Mismatch] = field(default_factory=list)
+    runs: dict[str, int] = field(default_factory=dict)
     placement: dict[str, Any] | None = None
     timing: list[dict[str, Any]] = field(default_factory=list)
     measures: dict[str, float] = field(default_factory=dict)

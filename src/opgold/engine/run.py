@@ -41,6 +41,14 @@ class Conversion:
     job: Job | None = None
 
 
+@dataclass(frozen=True)
+class Runs:
+    """How often the model ran."""
+
+    made: int = 0
+    failed: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     """Each stage adds its fields. Those of the stages that were not reached keep their defaults."""
@@ -53,6 +61,10 @@ class Run:
     job: Job | None = None  # as the target was given it
     conversion: Conversion = Conversion()
     report: Report | None = None
+    runs: Runs = Runs()
+    number: int = 0  # which of its session's runs it speaks of, from 0
+    around: tuple[tuple[Tensors, ...], tuple[Tensors, ...]] = ((), ())  # if it failed: the inputs before and after
+    rest: Test | None = None  # the data sets or steps that need another session
     golden: Golden | None = None
     golden_moved: str | None = None  # how far, if this run stored it anew
     reference: Reference | None = None

@@ -41,6 +41,7 @@ class InputMaker:
     def __init__(self, label: str, model: Artifact, sizes: Sizes, limits: Limits) -> None:
         self._label, self._model, self._sizes, self._limits = label, model, sizes, limits
         self._dims = dict(sizes.dims)
+        self._length = 1
         self.made_any = False
         self.guesses: list[str] = []  # for people: the inputs whose shape or range had to be chosen
 
@@ -63,9 +64,13 @@ class InputMaker:
         for port in sorted(lacking, key=lambda port: -len(port.shape or ())):  # more axes tell more about each
             if port.name not in shapes:
                 shapes[port.name] = self._shape(self._narrowed(port, (preferred or {}).get(port.name)))
-        self.made_any = bool(lacking)
-        made = {port.name: self._value(port, shapes[port.name], ports, shapes) for port in lacking}
+        self.made_any, self._length = bool(lacking), _padded_length(ports, shapes)
+        made = {port.name: self._value(port, shapes[port.name]) for port in lacking}
         return {port.name: (given | made)[port.name] for port in ports if port.name in given or port.name in made}
+
+    def another(self, port: Port, shape: tuple[int, ...], seed: int) -> Any:
+        """Other values for a tensor, after `complete`."""
+        return self._tensor(port, shape, self._length, seed)[0]
 
     @cached_property
     def _roles(self) -> Roles:
@@ -123,14 +128,12 @@ class InputMaker:
             self._dims[name] = size
         return size
 
-    def _value(
-        self, port: Port, shape: tuple[int, ...], ports: Sequence[Port], shapes: Mapping[str, tuple[int, ...]]
-    ) -> Any:
+    def _value(self, port: Port, shape: tuple[int, ...]) -> Any:
         assert port.dtype is not None
         self._limits.check_tensor(f"{self._label}: the input {port.name!r}", shape, port.dtype)
         if "sequence" in port.containers:
             return [self._tensor(port, shape, 1, seed)[0] for seed in range(_SEQUENCE_ITEMS)]
-        tensor, role = self._tensor(port, shape, _padded_length(ports, shapes))
+        tensor, role = self._tensor(port, shape, self._length)
         if role or shape != port.shape:
             self.guesses.append(f"{port.name} {describe(port.dtype, shape)}" + (f" ({role})" if role else ""))
         return tensor

@@ -65,7 +65,7 @@ class SuiteModule(pytest.Module):
         functions = list(super().collect())
         if not (self.file.suite.cases or functions):
             raise self.CollectError(f"{self.file.id} has no case, so it could never fail. Add one.")
-        for test in self.file.tests():
+        for test in map(run.options.applied_to, self.file.tests()):
             for target in run.selection.targets(test.runtimes):
                 yield self._item(test, target)
         yield from functions

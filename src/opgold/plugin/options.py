@@ -20,6 +20,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 # Other plugins own the short forms of these.
 _LONG_ONLY: dict[str, dict[str, Any]] = {
     "results": {"metavar": "FILE", "help": "write JSON Lines here (default: a new file under reports/runs/)"},
+    "repeat": {"type": int, "metavar": "N", "help": "runs of each case in one session (default: 2, or 1 if slow)"},
+    "threads": {"type": int, "metavar": "N", "help": "the runtime's threads, in place of each case's own"},
     "timeout": {"type": float, "metavar": "SECONDS", "help": "for each stage of a case (default: 120)"},
 }
 
@@ -31,7 +33,7 @@ def add_options(parser: pytest.Parser, prefix: str) -> None:
 
 
 def add_short_options(parser: pytest.Parser) -> None:
-    """Add --device for --opgold-device, and so on, but not --results or --timeout. Call it from `pytest_addoption`."""
+    """Add --device for --opgold-device, and so on, but not --results and the like. Call it in `pytest_addoption`."""
     add_options(parser, prefix="")
 
 

@@ -19,6 +19,7 @@ from opgold.plugin import checks
 from opgold.plugin.items import RESULT, PlainItem, SuiteModule, case_of, orphan_items
 from opgold.plugin.options import any_given
 from opgold.plugin.recording import Recording
+from opgold.sources.user_models import UserOptions
 
 
 class PytestRun:
@@ -30,6 +31,7 @@ class PytestRun:
             self.selection = Selection(
                 option.opgold_device or (), option.opgold_runtime or (), option.opgold_issue or ()
             )
+            self.options = UserOptions(repeat=option.opgold_repeat, threads=option.opgold_threads)
             file = option.opgold_expectations and config.invocation_params.dir / option.opgold_expectations
             self.expectations = ExpectationsFile(file, update=option.opgold_update_expectations, prefix="--opgold-")
         except OpgoldError as error:

@@ -7,8 +7,10 @@
 #include "reply.h"
 #include "request.h"
 #include "session.h"
+#include "values.h"
 #include "watch.h"
 
+#define PASSES_KEPT 16  // before their outputs are read, which bounds the memory of many repeats
 #define WARM_UP_CALLS 10
 #define WARM_UP_NANOSECONDS 100000000u  // one call of a slow model is warm-up enough
 
@@ -56,23 +58,62 @@ static bool load(Session *session, const Record *step, Records *job) {
   return true;
 }
 
-static void run_once(Session *session, const Record *step, Records *job) {
+static bool run_once(Session *session, const Record *step, Records *inputs, OrtValue *const *last, bool first) {
   watch_stage("run", time_limit(step));
-  if (!session_bind(session, job)) return;
+  if (!session_bind(session, inputs, last)) return false;
   uint64_t began = nanoseconds();
-  if (!session_run(session)) return;
+  if (!session_run(session)) return false;
+  if (!first) return true;
   reply_measure("first-run", nanoseconds() - began);
   uint64_t peak = peak_memory_bytes();
   if (peak) reply_measure("peak-memory", peak);
   watch_allow(0);  // a slow disk or cable is not the runtime's hang
-  session_describe(session);
+  return session_describe(session);
+}
+
+// Replies with the outputs of these runs for as long as all is `well`, and releases them.
+static bool reply_runs(const Session *session, OrtValue ***runs, size_t count, bool well) {
+  watch_allow(0);
+  for (size_t run = 0; run < count; run++) {
+    if (well) reply_record("outputs", "");
+    for (size_t i = 0; well && i < session->output_count; i++) {
+      reply_record("output", session->output_names[i]);
+      well = reply_value(runs[run][i]);
+    }
+    release_values(runs[run], session->output_count);
+  }
+  return well;
+}
+
+// Makes passes over the job's sets of inputs. Their outputs are kept, as an app may, and read after the later runs.
+static void run_all(Session *session, const Record *step, Records job) {
+  bool repeats = step->count > 2, well = true;
+  uint64_t passes = repeats ? number(step, 2, UINT32_MAX) : 1;
+  uint64_t slow = repeats ? number(step, 3, INT32_MAX) * 1000000u : 0, began = nanoseconds();
+  OrtValue ***runs = allocate(PASSES_KEPT * (remaining(&job) + 1), sizeof *runs);
+  size_t count = 0;
+  for (uint64_t pass = 1; well && pass <= passes; pass++) {
+    Records inputs = job;
+    OrtValue **last = NULL;
+    do {
+      well = run_once(session, step, &inputs, last, pass == 1 && !last);
+      runs[count++] = last = session_give_outputs(session);
+    } while (well && remaining(&inputs));
+    if (pass == 1 && slow && nanoseconds() - began > slow) break;
+    if (pass % PASSES_KEPT == 0) {
+      well = reply_runs(session, runs, count, well);
+      count = 0;
+    }
+  }
+  reply_runs(session, runs, count, well);
+  free(runs);
   watch_allow(time_limit(step));
 }
 
 static void run(const Record *step, Records job) {
   Session session = {0};
   reset_peak_memory();
-  if (load(&session, step, &job)) run_once(&session, step, &job);
+  if (load(&session, step, &job)) run_all(&session, step, job);
   session_free(&session);  // before the result, so that a crash here is pinned on this job
 }
 
@@ -80,7 +121,7 @@ static void keep(Kept *kept, const Record *step, Records job) {
   Session *session = &kept->sessions[kept->count++];
   if (!load(session, step, &job)) return;
   watch_stage("time", time_limit(step));
-  if (!session_bind(session, &job)) return;
+  if (!session_bind(session, &job, NULL)) return;
   uint64_t deadline = nanoseconds() + WARM_UP_NANOSECONDS;
   for (int calls = 1; session_run(session) && calls < WARM_UP_CALLS && nanoseconds() < deadline; calls++) continue;
 }

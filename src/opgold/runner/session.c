@@ -1,15 +1,30 @@
 #include "session.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "providers.h"
 #include "reply.h"
 #include "values.h"
 
+// An attribute of the Python API's SessionOptions, and its value as a number.
+static bool apply_option(OrtSessionOptions *options, const char *name, int value) {
+  if (!strcmp(name, "enable_cpu_mem_arena"))
+    return accepted(value ? ort->EnableCpuMemArena(options) : ort->DisableCpuMemArena(options));
+  if (!strcmp(name, "enable_mem_pattern"))
+    return accepted(value ? ort->EnableMemPattern(options) : ort->DisableMemPattern(options));
+  if (!strcmp(name, "execution_mode")) return accepted(ort->SetSessionExecutionMode(options, (ExecutionMode)value));
+  if (!strcmp(name, "graph_optimization_level"))
+    return accepted(ort->SetSessionGraphOptimizationLevel(options, (GraphOptimizationLevel)value));
+  if (strcmp(name, "inter_op_num_threads")) give_up("The request has the unknown option `%s`", name);
+  return accepted(ort->SetInterOpNumThreads(options, value));
+}
+
 static bool apply_setting(Session *session, OrtSessionOptions *options, const Record *record) {
   if (is(record, "threads")) return accepted(ort->SetIntraOpNumThreads(options, (int)number(record, 0, 1024)));
   if (is(record, "unoptimised")) return worked(ort->SetSessionGraphOptimizationLevel(options, ORT_DISABLE_ALL));
+  if (is(record, "option")) return apply_option(options, text(record, 0), (int)number(record, 1, 1024));
   if (is(record, "config")) return accepted(ort->AddSessionConfigEntry(options, text(record, 0), text(record, 1)));
   if (is(record, "provider")) return add_provider(options, record);
   if (is(record, "flagged-provider")) return add_flagged_provider(options, record);
@@ -41,7 +56,8 @@ bool session_load(Session *session, const char *path, Records *job) {
   if (!ort_env) give_up("The request has a job before it opens the runtime");
   if (!worked(ort->CreateSessionOptions(&options))) return false;
   bool loaded = true;
-  while (loaded && remaining(job) && !is(job->next, "input")) loaded = apply_setting(session, options, take(job));
+  while (loaded && remaining(job) && !is(job->next, "input") && !is(job->next, "next"))
+    loaded = apply_setting(session, options, take(job));
   loaded = loaded && accepted(ort->CreateSession(ort_env, path, options, &session->model));
   ort->ReleaseSessionOptions(options);
   // Inference is quiet again, or its timing would be that of the log.
@@ -51,14 +67,31 @@ bool session_load(Session *session, const char *path, Records *job) {
          name_outputs(session);
 }
 
-bool session_bind(Session *session, Records *job) {
+static void unbind(Session *session) {
+  release_values(session->own_inputs, session->input_count);
+  free(session->inputs);
+  free(session->input_names);
+  session->input_count = 0;
+}
+
+static OrtValue *fed_back(const Session *session, const char *output, OrtValue *const *last) {
+  for (size_t i = 0; last && i < session->output_count; i++)
+    if (!strcmp(session->output_names[i], output)) return last[i];
+  give_up("The request feeds back `%s`, which no run has given", output);
+}
+
+bool session_bind(Session *session, Records *job, OrtValue *const *last) {
+  unbind(session);
+  session->own_inputs = allocate(remaining(job), sizeof *session->own_inputs);
   session->input_names = allocate(remaining(job), sizeof *session->input_names);
   session->inputs = allocate(remaining(job), sizeof *session->inputs);
   for (size_t i = 0; remaining(job); session->input_count = ++i) {
     const Record *record = take(job);
+    if (is(record, "next")) break;
     if (!is(record, "input")) give_up("The request has `%s` in place of an input", record->tag);
     session->input_names[i] = text(record, 0);
-    if (!(session->inputs[i] = take_value(job))) return false;
+    if (remaining(job) && is(job->next, "fed")) session->inputs[i] = fed_back(session, text(take(job), 0), last);
+    else if (!(session->inputs[i] = session->own_inputs[i] = take_value(job))) return false;
   }
   return true;
 }
@@ -71,6 +104,12 @@ bool session_run(Session *session) {
   return accepted(ort->Run(session->model, session->run_options, session->input_names,
                            (const OrtValue *const *)session->inputs, session->input_count,
                            (const char *const *)session->output_names, session->output_count, session->outputs));
+}
+
+OrtValue **session_give_outputs(Session *session) {
+  OrtValue **given = session->outputs;
+  session->outputs = allocate(session->output_count, sizeof *session->outputs);
+  return given;
 }
 
 static bool describe_profile(OrtSession *model) {
@@ -87,19 +126,14 @@ static bool describe_profile(OrtSession *model) {
 }
 
 bool session_describe(const Session *session) {
-  for (size_t i = 0; i < session->output_count; i++) {
-    reply_record("output", session->output_names[i]);
-    if (!reply_value(session->outputs[i])) return false;
-  }
   return (!session->wants_assignment || describe_assignment(session->model)) &&
          (!session->wants_profile || describe_profile(session->model));
 }
 
 void session_free(Session *session) {
-  release_values(session->inputs, session->input_count);
+  unbind(session);
   release_values(session->outputs, session->output_count);
   for (size_t i = 0; i < session->output_count; i++) ort_allocator->Free(ort_allocator, session->output_names[i]);
-  free(session->input_names);
   free(session->output_names);
   if (session->run_options) ort->ReleaseRunOptions(session->run_options);
   if (session->model) ort->ReleaseSession(session->model);

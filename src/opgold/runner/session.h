@@ -12,14 +12,17 @@ typedef struct {
   const char **input_names;
   char **output_names;
   OrtValue **inputs, **outputs;
+  OrtValue **own_inputs;  // those that are not the outputs of an earlier run
 } Session;
 
 // Takes the settings from the front of a job's records.
 bool session_load(Session *session, const char *path, Records *job);
-// Takes the rest: its inputs.
-bool session_bind(Session *session, Records *job);
+// Takes one run's inputs, up to and with any `next`. `last` has the outputs that may be fed back, or is NULL.
+bool session_bind(Session *session, Records *job, OrtValue *const *last);
 bool session_run(Session *session);
-// Replies with the last run's outputs, and with the assignment of nodes and the profile if they were asked for.
+// The last run's outputs, which the caller must release.
+OrtValue **session_give_outputs(Session *session);
+// Replies with the assignment of nodes and the profile, if they were asked for.
 bool session_describe(const Session *session);
 // Also for one that is only partly loaded.
 void session_free(Session *session);

@@ -22,7 +22,7 @@ def find_in_objects(given: Checkable | Sequence[Checkable], options: UserOptions
         raise BadInput("There is nothing to check. Give a path, a model, a Case or a Suite.")
     found = find_tests([os.fspath(each) for each in items if isinstance(each, str | os.PathLike)], options, check=False)
     others = [each for each in items if not isinstance(each, str | os.PathLike)]
-    tests = [*found.tests, *(test for each in others for test in _tests(each, options))]
+    tests = [*found.tests, *(options.applied_to(test) for each in others for test in _tests(each, options))]
     check_options(tests, options)
     return replace(found, tests=list(_told_apart(tests)))
 

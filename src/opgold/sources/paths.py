@@ -51,7 +51,7 @@ def find_tests(paths: Sequence[str], options: UserOptions | None = None, *, chec
             if first.case.runtimes != test.case.runtimes:  # they were narrowed to different runtimes
                 both = dict.fromkeys(str(runtime) for each in (first, test) for runtime in each.runtimes([]))
                 tests[test.id] = file, replace(first, case=replace(first.case, runtimes=list(both)))
-    chosen = [test for _, test in tests.values()]
+    chosen = [options.applied_to(test) for _, test in tests.values()]
     if check:
         check_options(chosen, options)
     whole_files = any("::" not in path for path in paths)

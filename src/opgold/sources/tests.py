@@ -4,6 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 from opgold.errors import BadInput, unknown_name
@@ -14,9 +15,10 @@ from opgold.formats.onnx.text import Onnx
 from opgold.formats.ports import Port
 from opgold.golden.reference import Golden
 from opgold.golden.store import GoldenStore
+from opgold.sources.steps import Steps, check_feedback, later_steps
 from opgold.suite.case import Case, Refusal, Suite
 from opgold.suite.claims import Check
-from opgold.suite.inputs import materialise
+from opgold.suite.inputs import Seeded, materialise
 from opgold.suite.target import Runtime, runtimes_for
 from opgold.worker.job import Artifact, Tensors
 
@@ -42,6 +44,10 @@ class TestData:
     notes: tuple[str, ...] = ()
     generated: bool = False  # opgold made up some of the inputs
     original: Original | None = None
+    steps: Steps | None = None
+    # For a failure that needs company: the inputs that its session runs too, unchecked.
+    before: tuple[Tensors, ...] = ()
+    after: tuple[Tensors, ...] = ()
 
 
 class Checking(Enum):
@@ -127,18 +133,39 @@ def _read(case: Case) -> TestData:
     model = case.model.build(inputs)
     if isinstance(case.expected, Refusal):
         return TestData(model, inputs)
-    golden = None
-    if case.expected is not None:
-        answer = case.expected(**deepcopy(inputs)) if callable(case.expected) else case.expected
-        if not hasattr(answer, "items") or not answer:
-            raise BadInput('expected= must give each output by its name, as in {"y": array}.')
-        golden = Golden(materialise(answer), "suite")
+    golden = _expected(case, inputs)
     model_format = find_format(model.format)
     if model_format.oracle_reads and (ports := model_format.ports(model)):
         _check_against(ports[0], inputs, "inputs=", "input")
         if golden:
             _check_against(ports[1], golden.outputs, "expected=", "output")
-    return TestData(model, inputs, golden)
+    return TestData(model, inputs, golden, steps=_steps(case, model))
+
+
+def _expected(case: Case, inputs: Tensors) -> Golden | None:
+    if case.expected is None:
+        return None
+    answer: Any = case.expected(**deepcopy(inputs)) if callable(case.expected) else case.expected
+    if not hasattr(answer, "items") or not answer:
+        raise BadInput('expected= must give each output by its name, as in {"y": array}.')
+    return Golden(materialise(answer), "suite")
+
+
+def _steps(case: Case, model: Artifact) -> Steps | None:
+    """Seeded inputs are drawn afresh for each step. Outputs that are written out are those of the first."""
+    if not case.feedback:
+        if case.feedback_steps:
+            raise BadInput('feedback_steps= needs the state to be named, as in feedback={"state": "new_state"}.')
+        return None
+    if ports := find_format(model.format).ports(model):
+        check_feedback(case.feedback, *ports)
+
+    def inputs_of(done: int) -> Tensors:
+        seeded = {name: each for name, each in case.inputs.items() if isinstance(each, Seeded)}
+        return materialise({**case.inputs, **{name: replace(x, seed=x.seed + done) for name, x in seeded.items()}})
+
+    steps = later_steps(case.feedback, case.feedback_steps, inputs_of)
+    return replace(steps, answer=partial(_expected, case)) if steps and callable(case.expected) else steps
 
 
 def _check_against(ports: list[Port], tensors: Tensors, field: str, side: str) -> None:

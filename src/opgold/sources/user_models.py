@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,9 @@ from opgold.formats.ports import Port, Shape
 from opgold.formats.tensor_files import SUFFIXES
 from opgold.golden.reference import Golden
 from opgold.sources import runtime_options, user_data
+from opgold.sources.decoders import Decoder
 from opgold.sources.layout import Layout
+from opgold.sources.steps import check_feedback, later_steps
 from opgold.sources.tests import Test, TestData
 from opgold.suite.case import Case, Model, Tolerance
 from opgold.suite.inputs import materialise
@@ -43,6 +45,11 @@ class UserOptions:
     arrays: Mapping[str, Any] = field(default_factory=dict)  # inputs from Python
     expected: Mapping[str, Any] = field(default_factory=dict)  # the right outputs, from Python
     runtime_options: Mapping[str, Any] = field(default_factory=dict)
+    feedback: Mapping[str, str] = field(default_factory=dict)
+    feedback_steps: int | None = None
+    # These two hold for suites' cases too.
+    repeat: int | None = None
+    threads: int | None = None
 
     def __post_init__(self) -> None:
         for name, given in (("inputs", self.arrays), ("expected", self.expected)):
@@ -52,6 +59,20 @@ class UserOptions:
             raise BadInput(f'options= takes values by name, as in {{"opset": 11}}, not {self.runtime_options!r}.')
         if not isinstance(self.tolerance, Tolerance):
             raise BadInput(f"tolerance= takes a Tolerance, such as Tolerance(rtol=1e-3), not {self.tolerance!r}.")
+        Case("model", Onnx(""), feedback=self.feedback, feedback_steps=self.feedback_steps, **self._for_any_case)
+
+    @property
+    def _for_any_case(self) -> dict[str, Any]:
+        return {name: value for name in ("repeat", "threads") if (value := getattr(self, name)) is not None}
+
+    def applied_to(self, test: Test) -> Test:
+        """With --repeat and --threads in place of the case's own."""
+        if not (counts := self._for_any_case):
+            return test
+        prefix = "--opgold-" if test.rerun[:1] == ("pytest",) else "--"
+        rerun = test.rerun and (*test.rerun, *(f"{prefix}{name}={count}" for name, count in counts.items()))
+        further = tuple(map(self.applied_to, test.further))
+        return replace(test, case=replace(test.case, **counts), further=further, rerun=rerun)
 
     @cached_property
     def flags(self) -> tuple[str, ...]:
@@ -63,6 +84,8 @@ class UserOptions:
             *(f"--shape={name}={'x'.join(map(str, shape))}" for name, shape in self.sizes.shapes.items()),
             *(f"--ignore-output={name}" for name in self.ignored),
             *runtime_options.as_flags(self.runtime_options),
+            *(f"--feedback={name}={source}" for name, source in self.feedback.items()),
+            *([f"--feedback-steps={self.feedback_steps}"] if self.feedback_steps else []),
             *(["--freeze-random"] if self.freeze_random else []),
             *(f"--{name.replace('_', '-')}={value}" for name, value in numbers.items()),
         )
@@ -196,7 +219,12 @@ def _read(reader: _Reader, label: str) -> TestData:
     given = user_data.from_flags(options.inputs, inputs, options.limits)
     given |= user_data.from_python(options.arrays, "input", inputs)
     maker = InputMaker(label, model, options.sizes, options.limits)
-    feeds = maker.complete(inputs, stored | given, reader.shapes)
+    decoder = None if options.feedback else Decoder.of(inputs, outputs)
+    known = stored | given
+    if decoder:
+        feeds = decoder.first_inputs(maker, known, options.sizes)
+    else:
+        feeds = maker.complete(inputs, known, reader.shapes)
     notes = [f"Generated {_listed(maker.guesses)}. --dim, --shape and --input change them."] if maker.guesses else []
     asked = {
         os.path.abspath(os.path.expanduser(part)) for text in options.inputs for part in (text, text.partition("=")[2])
@@ -220,7 +248,22 @@ def _read(reader: _Reader, label: str) -> TestData:
     elif answer and (given or frozen):
         golden = None
         notes.append("Its stored outputs were set aside, since they belong to other inputs or other noise.")
-    return TestData(model, feeds, golden, tuple(notes), maker.made_any)
+    steps = None
+    if decoder and (options.feedback_steps or not (golden or folder)):  # stored data is for the one step that it holds
+        steps = later_steps(decoder.feedback, options.feedback_steps, partial(decoder.later_inputs, maker, feeds))
+    elif options.feedback:
+        check_feedback(options.feedback, inputs, outputs)
+        drawn = [port for port in inputs if port.name in feeds.keys() - known.keys() and not port.containers]
+        steps = later_steps(
+            options.feedback,
+            options.feedback_steps,
+            lambda seed: feeds | {port.name: maker.another(port, feeds[port.name].shape, seed) for port in drawn},
+        )
+    elif options.feedback_steps:
+        raise BadInput(f"{label} has no state that opgold can tell. Name it with --feedback INPUT=OUTPUT.")
+    if steps:
+        notes.append(f"It takes {len(steps.inputs) + 1} steps, with {_listed([*steps.feedback.values()])} fed back.")
+    return TestData(model, feeds, golden, tuple(notes), maker.made_any, steps=steps)
 
 
 def _ports(model: Artifact) -> tuple[list[Port], list[Port]]:

@@ -18,6 +18,8 @@ def edit(verdict: Verdict, seen: Observation, known: Sequence[Known], setting: S
     if verdict == Verdict.FIXED:
         return f"The known failure no longer happens: {ended}. `opgold sweep` finds the exact range."
     added = known_for(seen, _from_here_on(setting))
+    if seen.rate:
+        added = f"{added.removesuffix(')')}, rate={seen.rate})"
     return f"It fails in another way: {ended}, then add {added}" if known else f"If this is a reported bug, add {added}"
 
 

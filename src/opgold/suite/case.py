@@ -84,6 +84,10 @@ class Case:
     budgets: Sequence[Budget] = ()
     requires: Requires | None = None
     timeout: float | None = None
+    repeat: int | None = None
+    threads: int | None = None
+    feedback: Mapping[str, str] = field(default_factory=dict)
+    feedback_steps: int | None = None
     contested: str | None = None
     observed: bool = True
     tags: Mapping[str, Any] = field(default_factory=dict)
@@ -95,11 +99,14 @@ class Case:
             raise BadInput(f"Case {self.name!r} needs a model such as Onnx(...), not {type(self.model).__name__}.")
         for name, kind in (("known", Known), ("placement", Placement), ("budgets", Budget), ("runtimes", str)):
             _store_as_tuple(self, name, kind)
-        for name in ("inputs", "options", "tags"):
+        for name in ("inputs", "options", "feedback", "tags"):
             if not isinstance(getattr(self, name), Mapping):
                 raise BadInput(f'Case {self.name!r}: {name}= takes names with values, as in {{"name": value}}.')
         if self.timeout is not None and not (isinstance(self.timeout, int | float) and self.timeout > 0):
             raise BadInput(f"Case {self.name!r}: timeout= takes seconds above zero, not {self.timeout!r}.")
+        for name, least, most in (("repeat", 1, 10**6), ("threads", 0, 1024), ("feedback_steps", 1, 10**4)):
+            if (count := getattr(self, name)) is not None and not (type(count) is int and least <= count <= most):
+                raise BadInput(f"{name}= takes a whole number from {least} to {most:,}, not {count!r}.")
         if not self.budgets and any(entry.outcome == Outcome.SLOW for entry in self.known):
             raise BadInput(f"Case {self.name!r} is known to be slow, but has no budgets= to be slow against.")
         for runtime in self.runtimes:

@@ -15,7 +15,7 @@ from opgold.suite.target import Requires, Setting, parse_version
 FORMAT = 1
 _TEXTS = ("runtime", "outcome", "stage", "why")
 _TEXTS_OR_LISTS = ("also", "device", "arch", "message", "signal", "mismatch", "cases")
-_KEYS = (*_TEXTS, *_TEXTS_OR_LISTS, "sometimes")
+_KEYS = (*_TEXTS, *_TEXTS_OR_LISTS, "sometimes", "rate")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ def entry_from(table: dict[str, Any]) -> Entry:
         if key == "sometimes" and not isinstance(value, bool):
             raise BadInput(f"sometimes takes true or false, not {value!r}.")
         items = value if isinstance(value, list) and key in _TEXTS_OR_LISTS else [value]
-        if key != "sometimes" and not all(isinstance(item, str) and item.strip() for item in items):
+        if key not in ("sometimes", "rate") and not all(isinstance(item, str) and item.strip() for item in items):
             raise BadInput(f"{key} takes text in quotes, not {value!r}.")
     for key in ("runtime", "outcome", "cases"):
         if key not in table:
@@ -101,8 +101,8 @@ def entry_from(table: dict[str, Any]) -> Entry:
         raise BadInput(f'cases takes a list, as in cases = ["{table["cases"]}"].')
     fields = {key: value for key, value in table.items() if key not in ("runtime", "cases")}
     passes = fields["outcome"] == Outcome.OK
-    if passes and fields.keys() & {"stage", "message", "signal", "mismatch", "sometimes"}:
-        raise BadInput('outcome = "ok" takes no stage, message, signal, mismatch or sometimes. Remove them.')
+    if passes and fields.keys() & {"stage", "message", "signal", "mismatch", "sometimes", "rate"}:
+        raise BadInput('outcome = "ok" takes no stage, message, signal, mismatch, sometimes or rate. Remove them.')
     known = Listed(table["runtime"], **(fields | {"outcome": Outcome.WRONG} if passes else fields))
     return Entry(known, passes, tuple(table["cases"]))
 

@@ -39,9 +39,9 @@ class Draft:
             if case in block.cases and chosen(block.entry):
                 block.cases.remove(case)
 
-    def add(self, case: str, fields: Mapping[str, str | Sequence[str]]) -> None:
+    def add(self, case: str, fields: Mapping[str, str | float | Sequence[str]]) -> None:
         """Put the case in the entry that has these fields, or in a new one."""
-        table = {key: value if isinstance(value, str) else list(value) for key, value in fields.items()}
+        table = {key: value if isinstance(value, str | int | float) else list(value) for key, value in fields.items()}
         new = entry_from({**table, "cases": []})
         for block in self._blocks:
             # One with a `why` never matches: nobody has said that this case has the same cause.

@@ -1,5 +1,6 @@
 """Known failures: the exact way in which a reported bug shows, and where."""
 
+import math
 import re
 import signal
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from opgold.suite.target import ARCHITECTURES, Releases, Requires, Setting, pars
 
 # The device may run another system than the host. The last two are said of a death that left no status.
 _SIGNALS = {each.name for each in signal.Signals} | {"SIGEMT", "SIGSTKFLT", "a closed connection", "an unknown cause"}
+_CHANCE_OF_A_FALSE_FIX = 1e-6
 
 
 def one_or_many(value: str | Sequence[str]) -> tuple[str, ...]:
@@ -40,6 +42,7 @@ class Known:
     device: str | Sequence[str] = ()
     arch: str | Sequence[str] = ()
     requires: Requires | None = None
+    rate: float | None = None  # for a failure that shows only sometimes: the least share of runs in which it does
     observed: bool = True  # False if this was read in a source or a report, and never seen in a run
     sometimes: bool = False  # it hangs on something that no target names, such as the heap, so passing is fine too
 
@@ -62,7 +65,14 @@ class Known:
             raise BadInput(f'Known({self.releases!r}) is a crash, so give its stage= and its signal=, like "SIGSEGV".')
         if self.mismatch and self.outcome != Outcome.WRONG:
             raise BadInput(f'Known({self.releases!r}) has a mismatch=, which only outcome="wrong" can have.')
+        if self.rate is not None and not (isinstance(self.rate, float) and 0 < self.rate < 1):
+            raise BadInput(f"rate= takes a share of runs between 0 and 1, such as 0.02, not {self.rate!r}.")
         self._reject_what_never_applies()
+
+    @property
+    def runs_to_clear(self) -> int:
+        """How many right runs in a row show that it is gone."""
+        return math.ceil(math.log(_CHANCE_OF_A_FALSE_FIX) / math.log1p(-self.rate)) if self.rate else 1
 
     def _reject_what_never_applies(self) -> None:
         for name in one_or_many(self.signal):

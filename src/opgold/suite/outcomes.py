@@ -47,6 +47,7 @@ class Observation:
     message: str = ""
     signal: str | None = None
     mismatches: tuple[Mismatch, ...] = ()
+    rate: float | None = None  # if it came and went in many runs: a share of them that it is unlikely to stay under
 
     @property
     def kinds(self) -> frozenset[str]:

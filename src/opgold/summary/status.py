@@ -107,7 +107,7 @@ def _by_claims(results: Sequence[Evidence]) -> _Tested:
         on = "" if runtime == ANY_RUNTIME else f" on {runtime.removesuffix(':*')}"
         remarks.append(f"claim{on}{f' ({setting})' if setting else ''}: {done:,} of {of:,} tested")
     if lacking and (untimed := {each.case for each in holders if each.ran and not _shows(each)}):
-        remarks.append(f"{len(untimed):,} ran, but without the timing that the claim is about")
+        remarks.append(f"{len(untimed):,} ran, but without the timing or the repeats that the claim is about")
     others = {(file, name) for file, claim in claims for name in claim.get("also_in", ())}
     absent = {posixpath.normpath(posixpath.join(posixpath.dirname(file), name)) for file, name in others}
     absent -= {file for file, _ in asked}
@@ -136,7 +136,9 @@ def _parts(claims: list[_FileClaim], holders: list[Evidence]) -> tuple[Counter[_
 
 
 def _shows(result: Evidence) -> bool:
-    """Right numbers say nothing of a claim about speed."""
+    """Right numbers say nothing of a claim about speed, nor a few right runs of a failure that is rare."""
+    if (result.outcome, result.verdict) == ("ok", "known"):
+        return False
     if result.outcome == "ok" and result.claim and result.claim.get("timed"):
         return result.ran and {entry["conclusion"] for entry in result.timing} - {"measured"} == {"within"}
     return result.ran
@@ -148,8 +150,8 @@ def _without_claims(results: Sequence[Evidence]) -> _Tested:
     Any runtime that ran nothing may be the one that the report is about. A bug that shows on another of its variants
     settles that, but a pass there does not.
     """
-    ran = [each for each in results if each.ran]
-    skipped_bug = any(each.tracks_bug and not each.ran for each in results)
+    ran = [*filter(_shows, results)]
+    skipped_bug = any(each.tracks_bug and not _shows(each) for each in results)
     showing = {each.runtime.partition(":")[0] for each in ran if each.verdict in ("known", "fixed")}
     idle = {each.runtime for each in results} - {each.runtime for each in ran}
     settled = all(label.partition(":")[0] in showing for label in idle)

@@ -1,6 +1,6 @@
 """Writes a case as a folder in ONNX's test-data layout."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -33,13 +33,19 @@ def fresh_folder(folder: Path) -> Iterator[None]:
 def holds_all_of(case: Case) -> bool:
     """Whether a model and its tensors are all that the case says."""
     refusal = isinstance(case.expected, Refusal)
-    return not (case.tolerance != Tolerance() or case.options or case.placement or case.through or refusal)
+    counts = case.repeat is not None or case.threads is not None
+    return not (counts or case.tolerance != Tolerance() or case.options or case.placement or case.through or refusal)
 
 
-def write_test_data(folder: Path, inputs: Tensors, outputs: Tensors) -> None:
-    for side, tensors in (("input", inputs), ("output", outputs)):
-        for index, (name, value) in enumerate(tensors.items()):
-            write_atomically(folder / "test_data_set_0" / f"{side}_{index}.pb", _serialised(name, value))
+def write_test_data(
+    folder: Path, inputs: Tensors, outputs: Tensors, before: Sequence[Tensors] = (), after: Sequence[Tensors] = ()
+) -> None:
+    """The inputs that ran `before` and `after` in the same session are data sets too."""
+    data_sets = [*((each, {}) for each in before), (inputs, outputs), *((each, {}) for each in after)]
+    for number, data_set in enumerate(data_sets):
+        for side, tensors in zip(("input", "output"), data_set, strict=True):
+            for index, (name, value) in enumerate(tensors.items()):
+                write_atomically(folder / f"test_data_set_{number}" / f"{side}_{index}.pb", _serialised(name, value))
 
 
 def _serialised(name: str, value: Any) -> bytes:

@@ -11,9 +11,10 @@ from opgold.errors import BadInput
 from opgold.formats import find_format
 from opgold.formats.matching import match, shapes_for_both
 from opgold.golden.reference import Golden
+from opgold.sources.steps import Steps
 from opgold.sources.tests import Checking, Original, Test, TestData
 from opgold.sources.user_models import model_of, with_shapes
-from opgold.worker.job import Artifact
+from opgold.worker.job import Artifact, Tensors
 
 
 def sized_for(original: Test, shipped: Test, told: Sequence[str]) -> Test:
@@ -27,10 +28,15 @@ def on_data_of(before: Run, test: Test, told: Sequence[str], harness: Harness) -
     def read() -> TestData:
         assert before.data
         model = model_of(test)
+        one_step = ("Only its first step was compared.",) if before.data.steps else ()
         if not told and _interchangeable(before.data.model, model):
             if test.checking == Checking.NONE:
                 return test.read()
-            return TestData(model, before.data.inputs, _golden(before, test, harness))
+            if not before.unchecked:
+                return TestData(
+                    model, before.data.inputs, _golden(before, test, harness), steps=_steps(before, harness)
+                )
+            return TestData(model, before.data.inputs, _golden(before, test, harness), one_step)
         try:
             matching = match(before.data.model, model, told, before.outputs | before.data.inputs)
             inputs = matching.feed(before.data.inputs)
@@ -41,7 +47,7 @@ def on_data_of(before: Run, test: Test, told: Sequence[str], harness: Harness) -
                 shapes_for_both(before.data.model, model, told)
             raise
         original = Original(before.test, matching, find_format(model.format).precision(model))
-        return TestData(model, inputs, _golden(before, test, harness), matching.notes, original=original)
+        return TestData(model, inputs, _golden(before, test, harness), (*matching.notes, *one_step), original=original)
 
     return replace(test, read=read, further=(), data_set=before.test.data_set)
 
@@ -65,5 +71,22 @@ def _golden(before: Run, test: Test, harness: Harness) -> Golden | None:
         return None
     if before.unchecked:
         return goldens.completed_by(before, f"baseline {before.where}", harness)
-    right, note = goldens.find(before.test, harness), f"It is held against the right answer of {before.test.id}."
+    return _right_answer(before.test, harness)
+
+
+def _steps(before: Run, harness: Harness) -> Steps | None:
+    """Each is held against what the baseline's model should make of the same state."""
+    data = before.data
+    if not (data and (steps := data.steps)):
+        return None
+
+    def answer(inputs: Tensors) -> Golden | None:
+        step = replace(data, inputs=inputs, golden=steps.answer(inputs), steps=None)
+        return _right_answer(before.test.with_data(step), harness)
+
+    return replace(steps, answer=answer)
+
+
+def _right_answer(baseline: Test, harness: Harness) -> Golden | None:
+    right, note = goldens.find(baseline, harness), f"It is held against the right answer of {baseline.id}."
     return right and replace(right, source="baseline model", note=note, given=False, of_baseline=True)

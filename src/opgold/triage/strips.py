@@ -58,6 +58,8 @@ def _difference(first: Point, other: Point) -> str | None:
 def _word(result: Result) -> str:
     if result.predates:
         return "predates the opset"
+    if (result.outcome, result.verdict) == (Outcome.OK, Verdict.KNOWN):
+        return "not seen this time"
     return "not run" if result.outcome == Outcome.UNAVAILABLE else str(result.outcome)
 
 
@@ -91,6 +93,8 @@ def _cause(point: Point, known: list[Known]) -> int | str | None:
     result = point.result
     if result.verdict in (Verdict.PASS, Verdict.FIXED):
         return None
+    if result.outcome == Outcome.OK:  # too few runs to clear a failure that shows only sometimes
+        return next((index for index, entry in enumerate(known) if entry.rate and _covers(entry, point)), None)
     matching = [index for index, entry in enumerate(known) if entry.matches(result.seen)]
     if matching:
         return max(matching, key=lambda index: _covers(known[index], point))

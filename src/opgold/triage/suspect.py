@@ -82,6 +82,9 @@ def confirm(
     untimed = " Its budgets were not timed: `opgold check` does that." if test.case.budgets else ""
     test = _alone(test)
     first = engine.run(test, target)
+    if not first.right and (any(first.around) or first.test.data_set):
+        test = _on_its_own(first, engine)
+        first = engine.run(test, target)
     if good and first.unchecked:
         test = judged_by(good, first, engine) or test
         first = engine.run(test, target)
@@ -97,9 +100,20 @@ def confirm(
         seen = {Failure.seen_in(run.seen): told(run) for run in failed}
         counts = "".join(f"\n    {count} of {runs} runs: {seen[kind]}" for kind, count in kinds.items())
         how = "only sometimes" if len(failed) < runs else "in changing ways"
-        raise NotReproduced(f"{test.id} fails {how} on {first.where}, so no search could be trusted.{counts}")
+        cure = "\nA larger --repeat may make it fail in every session." * (len(failed) < runs)
+        raise NotReproduced(f"{test.id} fails {how} on {first.where}, so no search could be trusted.{counts}{cure}")
     suspect = Suspect(engine, first, good, runs)
     return _held_against(good, suspect) if good else suspect
+
+
+def _on_its_own(run: Run, engine: Engine) -> Test:
+    """The data set or step that fails. The inputs that ran around it stay with it if it needs them."""
+    assert run.data
+    data = replace(run.data, steps=None)
+    alone = run.test.with_data(data)
+    if not any(run.around) or Failure.seen_in(engine.run(alone, run.target).seen).same_as(Failure.seen_in(run.seen)):
+        return alone
+    return run.test.with_data(replace(data, before=run.around[0], after=run.around[1]))
 
 
 def accuse(suspect: Suspect) -> Suspect:

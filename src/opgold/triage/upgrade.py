@@ -25,7 +25,6 @@ from opgold.triage.shipped import on_data_of, sized_for
 class TimingRules:
     slower_than: float = 1.05
     seconds: float | None = None
-    threads: int = 1
 
 
 @dataclass(frozen=True)
@@ -142,13 +141,21 @@ def _run_each_data_set(engine: Engine, baseline: Pair, candidate: Pair, told: Se
         if before.unchecked or (two_models and before.job):
             new = on_data_of(before, new, told, engine.harness)
         pairs.append((before, without_blame(before, engine.run(new, candidate[1]), engine.harness)))
+    if len(pairs) > 1 and all(run.ok and not run.unchecked for pair in pairs for run in pair):
+        before, after = (_in_one_session(engine, side) for side in zip(*pairs, strict=True))
+        pairs.insert(0, (before, after))
     return min(pairs, key=lambda pair: (pair[1].ok, pair[1].unchecked, _differs(pair[1]), pair[0].ok))
+
+
+def _in_one_session(engine: Engine, runs: Sequence[Run]) -> Run:
+    first, *further = (run.test for run in runs)
+    return engine.run(replace(first, further=tuple(further)), runs[0].target)
 
 
 def _timed(engine: Engine, before: Run, after: Run, rules: TimingRules) -> Run:
     limit = rules.slower_than
     try:
-        measurement = budgets.time_run(after, before, [1 / limit, limit], rules.seconds, engine.harness, rules.threads)
+        measurement = budgets.time_run(after, before, [1 / limit, limit], rules.seconds, engine.harness)
     except budgets.NotTimed as reason:
         return replace(after, timing=(reason.record(),))
     except Exception as error:

@@ -44,7 +44,11 @@ class Context:
 
 
 class Session:
-    """A loaded model."""
+    """A loaded model. It is run several times, unless it `keeps_state`."""
+
+    keeps_state = False  # a run may rightly differ from the one before, so it gets only one
+    resizes = False  # it takes inputs of other shapes than those of the job that loaded it
+    gives_away_outputs = False  # they are the caller's to keep, so they are read only after the later runs
 
     def run(self, inputs: Tensors) -> Tensors:
         raise NotImplementedError

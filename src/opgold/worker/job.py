@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 # By name. A value is a numpy array, or a list or None for ONNX's sequences and optionals.
 Tensors = dict[str, Any]
+TOO_SLOW = "it is slow, and --repeat does not insist"
 
 
 class Order(NamedTuple):
@@ -41,7 +42,14 @@ class Job:
     variant: str = ""
     options: dict[str, Any] = field(default_factory=dict)
     threads: int = 0  # 0 leaves the choice to the runtime
-    timeout: float = 120.0  # seconds for each stage
+    timeout: float = 120.0  # seconds for each stage, and for each run
+    # One session makes a pass over `inputs` and then each of `further`, `repeat` times. An executor may make fewer
+    # runs than that, down to the first alone: its report shows which it made.
+    further: list[Tensors] = field(default_factory=list)
+    feedback: dict[str, str] = field(default_factory=dict)  # inputs that `further` leaves to the last run's outputs
+    repeat: int = 1
+    slow_s: float = 0.0  # if above zero, a first pass that takes longer is not repeated
+    column_major: list[str] = field(default_factory=list)  # inputs that were laid out so; they all arrive row-major
 
 
 @dataclass
@@ -63,3 +71,9 @@ class Report:
     placement: dict[str, Any] | None = None
     measures: dict[str, float] = field(default_factory=dict)  # load_s, first_run_s, peak_memory_mb
     details: dict[str, Any] = field(default_factory=dict)  # small JSON facts, copied into the result
+    # The outputs of each run after the first, or the number of an earlier run, from 0, that gave the same bits.
+    later: list[Tensors | int] = field(default_factory=list)
+    declined: int = 0  # how many of the job's `further` inputs, from their end, the session could not take
+    runs_begun: int = 1  # so the last of them is the one that a failure to run is about
+    unrepeated: str = ""  # why, if it made one pass where the job asked for more
+    notes: list[str] = field(default_factory=list)  # for people

@@ -13,13 +13,14 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from opgold.errors import BadInput
-from opgold.worker import measure, wire
+from opgold.worker import measure, runs, wire
 from opgold.worker.backend import Backend, Context, Missing, Refused, Session
 from opgold.worker.job import Job, Order, Report
 
@@ -90,11 +91,13 @@ class Server:
             measure.reset_peak_memory()
             began = time.perf_counter()
             session = self.load(job, resources)
-            load_s = time.perf_counter() - began
-            self.announce("run")
-            began = time.perf_counter()
-            report = Report("ok", "run", outputs=session.run(job.inputs))
-            report.measures = {"load_s": load_s, "first_run_s": time.perf_counter() - began, **measure.peak_memory()}
+            report = Report("ok", "run", measures={"load_s": time.perf_counter() - began})
+            try:
+                runs.run_all(session, job, report, lambda: self.announce("run"))
+            except Refused as refusal:  # the runs before it tell what state it was given
+                return replace(
+                    self.report_of(refusal), outputs=report.outputs, later=report.later, declined=report.declined
+                )
             session.describe(report)
             return report
 

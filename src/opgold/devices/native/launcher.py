@@ -6,6 +6,7 @@ import signal
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from opgold.devices.native.records import FORMAT, read_records, record
@@ -15,7 +16,7 @@ from opgold.errors import BadInput, DeviceLost
 from opgold.files import explained
 from opgold.worker.job import Artifact, Report
 
-_STAGES_IN_A_STEP = 3  # at most: load, run and release
+_OTHER_STAGES = 2  # of a step, beside its runs: load and release
 _SECONDS_TO_LAUNCH = 60
 _FROM_OUTSIDE = ("SIGHUP", "SIGINT", "SIGPIPE", "SIGTERM")  # Ctrl-C and its kin are no runtime's crash
 _QUOTED = 1000  # characters of a dying runner's last words
@@ -34,7 +35,7 @@ class Launcher:
         """
         name = uuid.uuid4().hex[:12]  # so that no stale reply can be taken for this one
         self._send(name, steps)
-        limits = sum(min(step.timeout, 86400) for step in steps) * _STAGES_IN_A_STEP * self.transport.patience
+        limits = sum(min(step.timeout, 86400) * (step.runs + _OTHER_STAGES) for step in steps) * self.transport.patience
         ending = self.transport.launch(name, min(limits + _SECONDS_TO_LAUNCH, 7 * 86400))
         try:
             if ending.lost:
@@ -59,7 +60,7 @@ class Launcher:
         if answers.unfinished_stage is None:
             raise self._lost("stopped between jobs", ending.console or log)
         limit = steps[len(answers.reports)].timeout * self.transport.patience
-        yield _last_report(word, answers.unfinished_stage, ending, log, limit)
+        yield replace(_last_report(word, answers.unfinished_stage, ending, log, limit), runs_begun=answers.runs_begun)
 
     def close(self) -> None:
         self._keep_only(set())

@@ -47,6 +47,9 @@ OPERATOR_CODES = {
 _OPERATOR_NAMES = {code: name for name, code in OPERATOR_CODES.items()}
 _TITLES = {"tflite": "TFLite", "circle": "Circle"}
 
+# ASSIGN_VARIABLE, RANDOM_STANDARD_NORMAL, RANDOM_UNIFORM and MULTINOMIAL
+_STATEFUL_CODES = {144, 146, 148, 149}
+
 
 class BadModelFile(ValueError):
     """A file that is not a whole model of the format that its name promises."""
@@ -87,6 +90,12 @@ class LiteFile:
                 f"{self.label} is a truncated or damaged {_TITLES[model.format]} model: it refers to data that its "
                 f"{len(data):,} bytes do not hold. Export or download it again."
             ) from None
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether it has variables, or draws random numbers."""
+        tensors = (tensor for graph in self.root.tables(2) for tensor in graph.tables(0))
+        return bool(_STATEFUL_CODES.intersection(self.codes)) or any(tensor.scalar(5, "b") for tensor in tensors)
 
     def signature(self) -> dict[str, list[dict[str, Any]]]:
         return {

@@ -24,7 +24,7 @@ class LiteSession(Session):
     """Takes and gives tensors by name, in the layout of the model that was converted."""
 
     def __init__(self, job: Job, file: LiteFile) -> None:
-        self.file = file
+        self.file, self.keeps_state = file, file.keeps_state
         self._channels_last = job.model.meta.get("channels_last", ())
 
     def prepare(self, arrays: Arrays) -> Callable[[], object]:

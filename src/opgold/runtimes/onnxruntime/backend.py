@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from opgold.runtimes.onnxruntime.binding import Binding
 from opgold.runtimes.onnxruntime.optimiser import names_in_library
 from opgold.runtimes.onnxruntime.placement import providers_in_order
 from opgold.runtimes.onnxruntime.providers import Source, find_provider
@@ -23,19 +24,32 @@ from opgold.worker.job import Job, Report, Tensors
 
 
 class OrtSession(Session):
-    def __init__(self, ort: Any, session: Any, settings: Settings, verbose: bool) -> None:
+    resizes = gives_away_outputs = True
+
+    def __init__(self, ort: Any, session: Any, settings: Settings, job: Job) -> None:
         self.ort, self.session, self.settings = ort, session, settings
         self.run_options = ort.RunOptions()
         # A session that was loaded verbosely, to learn its placement, must not log while it is timed.
-        self.run_options.log_severity_level = VERBOSE if verbose else WARNING
+        self.run_options.log_severity_level = VERBOSE if job.options.get("verbose") else WARNING
+        self.binding = Binding(ort, session, self.run_options, job.column_major) if settings.io_binding else None
+        self.profile: str | None = None
 
     def run(self, inputs: Tensors) -> Tensors:
-        call = prepare_call(self.ort, self.session, inputs, self.run_options)
-        return call.read(call.infer())
+        if self.binding:
+            self.binding.prepare(inputs)()
+            outputs = self.binding.results()
+        else:
+            call = prepare_call(self.ort, self.session, inputs, self.run_options)
+            outputs = call.read(call.infer())
+        if self.settings.needs_profile and self.profile is None:  # of one run, or its hand-overs would add up
+            self.profile = self.session.end_profiling()
+        return outputs
 
     def bind(self, inputs: Tensors) -> Callable[[], Any]:
         if self.settings.needs_profile:
             self.session.end_profiling()
+        if self.binding:
+            return self.binding.prepare(inputs)
         return prepare_call(self.ort, self.session, inputs, self.run_options).infer
 
     def describe(self, report: Report) -> None:
@@ -45,8 +59,8 @@ class OrtSession(Session):
                 {"provider": subgraph.ep_name, "operators": [node.op_type for node in subgraph.get_nodes()]}
                 for subgraph in self.session.get_provider_graph_assignment_info()
             ]
-        if self.settings.needs_profile:
-            profile = Path(self.session.end_profiling()).read_text(errors="replace")
+        if self.profile:
+            profile = Path(self.profile).read_text(errors="replace")
             report.details["execution"] = providers_in_order(profile)
 
 
@@ -91,7 +105,7 @@ class OrtBackend(Backend):
             self.ort.set_default_logger_severity(WARNING)
         if settings.provider and settings.provider.name not in session.get_providers():
             raise Missing(f"onnxruntime lists {settings.provider.name} but did not start it. Its log says why.")
-        return OrtSession(self.ort, session, settings, bool(job.options.get("verbose")))
+        return OrtSession(self.ort, session, settings, job)
 
     def action_list_passes(self, context: Context) -> list[str]:
         return names_in_library(Path(self.ort.__file__).parent)
@@ -102,6 +116,8 @@ class OrtBackend(Backend):
         options.log_severity_level = settings.log_severity
         if not settings.optimise:
             options.graph_optimization_level = self.ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        for name, number in settings.session_options.items():
+            setattr(options, name, type(getattr(options, name))(number))
         for key, value in settings.config.items():
             options.add_session_config_entry(key, value)
         if settings.needs_profile:

@@ -6,4 +6,5 @@ from opgold.worker.job import Job
 
 
 def script_parts(job: Job, version: str) -> ScriptParts:
-    return ScriptParts(job.model, values={"settings": session_settings(job.variant, job.options, version)})
+    settings = session_settings(job.variant, job.options, version, job.threads)
+    return ScriptParts(job.model, values={"settings": settings, "threads": job.threads, "strided": job.column_major})

@@ -23,8 +23,30 @@ ACCELERATORS = {
 }
 # These turn each group of nodes into one model of their own. The others have a kernel for each node.
 COMPILING = (ACCELERATORS["coreml"], ACCELERATORS["nnapi"], ACCELERATORS["qnn"])
-OPTIONS = ("disabled_optimizers", "session_config", "verbose", "provider_options", "nnapi_flags")
+OPTIONS = (
+    "disabled_optimizers",
+    "session_config",
+    "session_options",
+    "io_binding",
+    "verbose",
+    "provider_options",
+    "nnapi_flags",
+)
 VERBOSE, WARNING = 0, 2
+# The attributes of SessionOptions that a case may set, each with its choices and their numbers in the C API.
+_SWITCH = {"0": 0, "1": 1}
+SESSION_OPTIONS = {
+    "enable_cpu_mem_arena": _SWITCH,
+    "enable_mem_pattern": _SWITCH,
+    "execution_mode": {"ORT_SEQUENTIAL": 0, "ORT_PARALLEL": 1},
+    "graph_optimization_level": {
+        "ORT_DISABLE_ALL": 0,
+        "ORT_ENABLE_BASIC": 1,
+        "ORT_ENABLE_EXTENDED": 2,
+        "ORT_ENABLE_ALL": 99,
+    },
+    "inter_op_num_threads": {str(count): count for count in range(17)},
+}
 
 Release = tuple[int, int]
 
@@ -69,6 +91,8 @@ class Settings:
     log_severity: int  # of the session and of the default logger, while the model loads
     provider: Provider | None
     record_assignment: bool  # whether the session can be asked where it put each node
+    session_options: dict[str, int] = field(default_factory=dict)
+    io_binding: bool = False
 
     @property
     def needs_profile(self) -> bool:
@@ -101,6 +125,8 @@ def session_settings(variant: str, options: Mapping[str, Any], version: str, thr
         log_severity=VERBOSE if provider or options.get("verbose") else WARNING,
         provider=provider,
         record_assignment=record_assignment,
+        session_options=_session_options(variant, options),
+        io_binding=_switch(options, "io_binding"),
     )
 
 
@@ -109,6 +135,22 @@ def weight_only_in_int8(variant: str, options: Mapping[str, Any]) -> bool:
     config = _texts(options, "session_config")
     fuses = variant != "unoptimised" and config.get("session.disable_quant_qdq") != "1"
     return fuses and config.get("session.qdq_matmulnbits_accuracy_level", "4") == "4"
+
+
+def _session_options(variant: str, options: Mapping[str, Any]) -> dict[str, int]:
+    chosen = {}
+    for name, value in _texts(options, "session_options").items():
+        _check_choice("session_options", name, SESSION_OPTIONS)
+        _check_choice(name, value, SESSION_OPTIONS[name])
+        if (variant, name) != ("unoptimised", "graph_optimization_level"):
+            chosen[name] = SESSION_OPTIONS[name][value]
+    return chosen
+
+
+def _switch(options: Mapping[str, Any], option: str) -> bool:
+    if (given := options.get(option, False)) not in (True, False):
+        raise BadInput(f"The option {option} takes true or false, not {given!r}.")
+    return bool(given)
 
 
 def may_compute_in_float16(variant: str, options: Mapping[str, Any]) -> bool:

@@ -24,7 +24,7 @@ _ITSELF = Spec(
     sums_in_float16=lambda variant, facts: variant in ("coreml", "webgpu") or bool(facts.get("native_fp16")),
     weight_only_in_int8=weight_only_in_int8,
     blas_threads=False,
-    repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts, checks_placement=True),
+    repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts, checks_placement=True, repeats=True),
     optimiser=OrtOptimiser(),
 )
 SPEC = replace(_ITSELF, plugins={"qnn": qnn_spec(_ITSELF)})

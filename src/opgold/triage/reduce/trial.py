@@ -24,6 +24,7 @@ from opgold.triage.reduce.placement import Misplacement
 from opgold.triage.reduce.specimen import Specimen
 from opgold.triage.suspect import Suspect, against_oracle, judged_by, oracle_outputs, whole_answer
 from opgold.worker.job import Tensors
+from opgold.worker.runs import same_bits
 
 _LEAST_SHARE_OF_ERROR = 0.25
 
@@ -148,6 +149,7 @@ class Trial:
             data = TestData(onnx_artifact(specimen.model), specimen.inputs)
         except (EncodeError, ValueError):  # over protobuf's 2 GB
             return None
+        data = _in_company(data, self.suspect.data)
         # With no right answer to be had, only failures that need none are looked for.
         unchecked = self.suspect.failure.outcome != Outcome.WRONG and not self._good and not self._must_refuse
         return replace(
@@ -180,6 +182,16 @@ class Trial:
                 "nothing can judge its parts. Mend or delete them, or name a runtime that gives them with --good."
             )
         return not faults
+
+
+def _in_company(part: TestData, whole: TestData) -> TestData:
+    """With the other runs of its session. Each has its own values for the inputs that the cuts have left alone."""
+    intact = [name for name, x in part.inputs.items() if name in whole.inputs and same_bits(x, whole.inputs[name])]
+    before, after = (
+        tuple(part.inputs | {name: inputs[name] for name in intact if name in inputs} for inputs in runs)
+        for runs in (whole.before, whole.after)
+    )
+    return replace(part, before=before, after=after)
 
 
 def _empty(tensors: Tensors) -> set[str]:

@@ -31,12 +31,14 @@ def write_bundle(suspect: Suspect, folder: Path, releases: Sequence[Version], is
     bundle.findings += [f"Releases: {history.summary}."] if len(history.points) > 1 else []
     model_format = find_format(data.model.format)
     model_format.save(data.model, folder)
-    write_test_data(folder, data.inputs, golden)
+    write_test_data(folder, data.inputs, golden, data.before, data.after)
     trials = _write_script(suspect, folder, bundle)
     has_script = (folder / script.NAME).exists()
     write_atomically(folder / draft.NAME, draft.draft(suspect, history, blamed, has_script, trials))
     if model_format.file_name() is None:
         bundle.findings.append("It has no suite file, as the case is in one already.")
+    elif data.before or data.after:
+        bundle.findings.append("It has no suite file: it takes several data sets in one session, as the folder has.")
     elif not golden and not isinstance(suspect.test.case.expected, Refusal):
         bundle.shortfalls.append("No suite file: not all right outputs are known. Reduce it first, or give --good.")
     elif not suite_file.write_suite_file(folder, suspect.engine, suspect.run, golden, history.known(), issue):

@@ -1,6 +1,7 @@
 """Writes a script that shows a failure with numpy and the runtime alone, and tries it out."""
 
 import io
+import itertools
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,10 +50,10 @@ class _Part:
             raise NoScript(f"{runtime.name} has no template for one")
         return cls(connection, job, repro, repro.parts(job, connection.setting.version))
 
-    def source(self, model: str | None, takes: Sequence[str] = ()) -> str:
+    def source(self, model: str | None, takes: Sequence[str] = (), *, repeats: bool = False) -> str:
         job, facts = self.job, self.connection.setting.facts
         values = {"model": model, "variant": job.variant, "options": job.options, "facts": facts, "takes": takes}
-        return render_file(self.repro.template, **values, **self.parts.values).rstrip()
+        return render_file(self.repro.template, **values, repeats=repeats, **self.parts.values).rstrip()
 
 
 @dataclass(frozen=True)
@@ -89,17 +90,21 @@ def write_script(folder: Path, engine: Engine, run: Run) -> None:
             if last.parts.model is not product.model:
                 raise NoScript(f"opgold itself converts what {run.target.runtime.label} made for {run.runner.target}")
     runs = not last.connection.target.runtime.spec.runs_on  # or the converter made nothing to run
+    repeats = runs and _needs_later_runs(run, last.repro)
     if runs:
-        sources.append(last.source(made_name or model_name, _shares_allowed(run, last.repro)))
-    judged, parts, given = _judged(run, engine) if runs else {}, last.parts, last.job.inputs
+        sources.append(last.source(made_name or model_name, _shares_allowed(run, last.repro), repeats=repeats))
+    own_place = len(run.data.before)
+    sets = [last.job.inputs, *last.job.further][: own_place + 1 + len(run.data.after)]
+    prefixes = ["" if place == own_place else f"set{place}_" for place in range(len(sets))]
+    judged, parts, given = _judged(run, engine) if runs else {}, last.parts, sets[own_place]
     inputs = [name for name in parts.inputs or given if name in given] if runs else []
     outputs = list(parts.outputs if judged and parts.outputs else judged)
     arrays = {**first.parts.arrays, **parts.arrays}
     turned = parts.model.meta.get("channels_last", ())
-    for index, name in enumerate(inputs):
-        value = given[name]
+    for (prefix, tensors), (index, name) in itertools.product(zip(prefixes, sets, strict=True), enumerate(inputs)):
+        value = tensors[name]
         facts = [{"input": each} for each in value] if isinstance(value, list) else {"input": value}
-        arrays |= _stored("input", index, name, facts, name in turned)
+        arrays |= _stored("input", f"{prefix}{index}", name, facts, name in turned)
     for index, name in enumerate(outputs):
         arrays |= _stored("expected", index, name, judged.get(name, {}), name in turned)
     source = render(
@@ -107,6 +112,8 @@ def write_script(folder: Path, engine: Engine, run: Run) -> None:
         run="\n\n\n".join(sources),
         conversion=made_name and (model_name, made_name),
         runs=runs,
+        repeats=repeats and last.job.repeat,
+        prefixes=prefixes,
         runtime=run.target.runtime.name,
         inputs=inputs,
         outputs=outputs,
@@ -145,6 +152,17 @@ def try_script(folder: Path, engine: Engine, run: Run, target: Target) -> Ending
     except subprocess.TimeoutExpired:
         return Ending(1, "It did not end.")
     return None if done.returncode == _CANNOT_RUN else Ending(done.returncode, done.stdout)
+
+
+def _needs_later_runs(run: Run, repro: Repro) -> bool:
+    """Whether one run, with its outputs read at once, might not show the failure."""
+    assert run.data
+    if run.data.steps and run.number:
+        raise NoScript("it died in a later step, and the state that it had then is lost")
+    needs = bool(run.number or run.data.before or run.data.after or (run.report and run.report.notes))
+    if needs and not repro.repeats:
+        raise NoScript(f"one for {run.runner.target.runtime.name} runs a model once, and this failure takes more runs")
+    return needs or (repro.repeats and 0 < run.runs.failed < run.runs.made)
 
 
 def _judged(run: Run, engine: Engine) -> dict[str, _Facts | list[_Facts]]:

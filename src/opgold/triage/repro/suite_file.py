@@ -43,6 +43,8 @@ def write_suite_file(
     """
     result, data, path = judge(run, Expected()), run.data, folder / NAME
     assert data
+    if data.before or data.after:  # a case has one set of inputs
+        return None
     version = parse_version(result.version or "")
     forms = [_from_files(data.model.format, data.inputs, golden)]
     if data.model.format == "onnx" and (inline := _inline(data, golden)):
@@ -137,7 +139,8 @@ def _settings(run: Run) -> dict[str, str]:
         "all_nan": case.all_nan,
         "timeout": case.timeout or (run.seen.outcome == "timeout" and run.job.timeout),
     }
-    return {name: _literal(value) for name, value in given.items() if value}
+    counts = {name: str(count) for name in ("repeat", "threads") if (count := getattr(case, name)) is not None}
+    return {name: _literal(value) for name, value in given.items() if value} | counts
 
 
 def _literal(value: Any) -> str:
@@ -173,6 +176,8 @@ def _type(value: onnx.ValueInfoProto) -> str:
 def _array(array: Any) -> str:
     if isinstance(array, list):
         return f"TensorSequence([{', '.join(map(_array, array))}])"
+    if array.flags.fnc:
+        return f"{_array(array.T)}.T"
     dtype = _literal(array.dtype.name)
     if not array.size:
         return f"np.zeros({array.shape}, {dtype})"
