@@ -223,9 +223,9 @@ class Drawer:
 _RECIPES = {
     op: recipe
     for recipe, ops in {
-        "positive": "Log Reciprocal Sqrt",
+        "positive": "Acos Asin Atanh Log Reciprocal Sqrt Tan",
         "binary": "Add Div Mul Pow Sub",
-        "variadic": "Max Min Sum",
+        "variadic": "Max Mean Min Sum",
         "prelu": "PRelu",
         "clip": "Clip",
         "along_axis": "ArgMax ArgMin Flatten LogSoftmax Softmax",

@@ -15,6 +15,7 @@ from support.buried import ort, report
 from support.models import write_folder
 from support.runs import run_opgold
 from support.triage_cases import CHAIN, case_of, tamper
+from support.wheels import need_wheel
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +100,11 @@ def test_outputs_stored_from_a_faulty_release_do_not_accuse_the_mended_one(tmp_p
     run = run_opgold("repro", "m", "--good", "onnxruntime==1.17.3", "--runs", "1", "--out", "issue", cwd=tmp_path)
     assert run.status == 1
     assert "is not accused" in run.output
+
+
+def test_a_pass_of_coremltools_is_named_with_its_workaround():
+    need_wheel("coremltools")
+    run = run_opgold("blame", "suites/coreml/const_over_conv.py::constant-over-conv", "--runs", "1")
+    assert run.status == 0, run.output
+    assert "Turning off common::fuse_conv_scale cures it." in run.output
+    assert "remove_passes(['common::fuse_conv_scale'])" in run.output

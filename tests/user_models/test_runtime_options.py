@@ -8,6 +8,7 @@ from opgold import Onnx, uniform
 from opgold.extend import BadInput
 from support.models import write_folder
 from support.runs import run_opgold
+from support.wheels import need_wheel
 
 FUSED = """
     padded = Pad(x, pads)
@@ -67,3 +68,11 @@ def test_an_option_that_cannot_be_used_is_bad_usage(folder, command, option, sai
 def test_python_callers_get_the_same_refusal(session, folder):
     with pytest.raises(BadInput, match="Unknown option of litert"):
         session.check(folder, runtime="litert", options={"verbose": True})
+
+
+def test_core_mls_precision_can_be_given_on_the_command_line(folder):
+    need_wheel("coremltools")
+    check = ["check", folder, "--runtime", "coreml:emulated"]
+    single, half = (run_opgold(*check, *more).record for more in ([], ["--option", "compute_precision=float16"]))
+    assert (single["outcome"], single["max_error"], half["outcome"]) == ("ok", 0, "ok")
+    assert half["max_error"] > 1e-5

@@ -78,6 +78,8 @@ def _verdict(run: Run, expected: Expected) -> tuple[Verdict, str]:
     seen, known = run.seen, _testable(expected.known, run)
     if seen.outcome == Outcome.ERROR:
         return Verdict.ERROR, seen.message
+    if run.unconvertible:
+        return _unconverted(run, known), seen.message
     if seen.outcome == Outcome.UNAVAILABLE or (run.predates and expected.may_predate):
         return Verdict.SKIPPED, seen.message
     if (
@@ -95,6 +97,16 @@ def _verdict(run: Run, expected: Expected) -> tuple[Verdict, str]:
     if not known:
         return Verdict.REGRESSED, seen.message
     return Verdict.KNOWN if any(entry.matches(seen) for entry in known) else Verdict.CHANGED, seen.message
+
+
+def _unconverted(run: Run, known: Sequence[Known]) -> Verdict:
+    """A suite or an expectations file may list it as a refusal. A case that is written for this runtime must run."""
+    refused = replace(run, seen=replace(run.seen, outcome=Outcome.REFUSED))
+    if refused.right:
+        return Verdict.PASS
+    if any(entry.matches(refused.seen) for entry in known):
+        return Verdict.KNOWN
+    return Verdict.ERROR if run.test.may_skip and run.test.named_runtimes else Verdict.SKIPPED
 
 
 def _testable(known: Sequence[Known], run: Run) -> tuple[Known, ...]:

@@ -75,6 +75,7 @@ class Run:
     unchecked: bool = False  # some of its outputs had nothing to be compared with
     bad_input: bool = False
     predates: bool = False
+    unconvertible: bool = False  # opgold's own converter refused it, so the runtime never saw it
     log: str = ""
 
     @property
@@ -144,7 +145,7 @@ class Run:
             log = report.startup_log + report.log
             return replace(self, seen=seen, predates=report.predates, bad_input=report.bad_input, log=log)
         if isinstance(error, Unconvertible):
-            return replace(self, seen=Observation(Outcome.REFUSED, "convert", str(error)))
+            return replace(self, seen=Observation(Outcome.UNAVAILABLE, "convert", str(error)), unconvertible=True)
         if isinstance(error, Unavailable):
             return replace(self, seen=Observation(Outcome.UNAVAILABLE, stage, str(error)))
         if isinstance(error, OpgoldError):

@@ -35,6 +35,7 @@ class Format:
     oracle_reads = False
     channels_last = False  # whether converters to it are apt to move an image's channels to the last axis
     lowers_from: tuple[str, ...] = ()  # the formats that `lower` takes
+    real_converter = ""  # a sentence for when `lower` refuses: what users ship through instead
     impostors: tuple[tuple[bytes, str], ...] = ()  # a pattern for the first bytes of a wrong file, and the complaint
 
     def open(self, path: Path, limits: Limits) -> Artifact:
@@ -135,7 +136,11 @@ def convert(model: Artifact, formats: tuple[str, ...], inputs: Tensors, options:
         return model
     if (wanted := _lowering(formats, model.format)) is None:
         raise Unconvertible(f"This runtime takes {' or '.join(formats)} models, and this one is {model.format}.")
-    return wanted.lower(model, inputs, options)
+    try:
+        return wanted.lower(model, inputs, options)
+    except Unconvertible as refusal:
+        whose = "That is a limit of opgold's own converter, not of the runtime."
+        raise Unconvertible(f"{refusal} {whose} {wanted.real_converter}".strip()) from None
 
 
 def _lowering(formats: tuple[str, ...], source: str) -> Format | None:

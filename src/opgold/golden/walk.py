@@ -7,7 +7,6 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ import onnx.inliner
 from onnx import helper
 from onnx.numpy_helper import to_array
 
-from opgold.formats.onnx.graphs import all_nodes, names_read, opsets
+from opgold.formats.onnx.graphs import all_nodes, in_order, names_read, opsets
 from opgold.golden.contrib.definitions import is_defined
 from opgold.golden.contrib.qoperator import as_qdq
 from opgold.golden.evaluators import Exact, narrow
@@ -55,7 +54,7 @@ class Walk:
         readers.update(output.name for output in graph.output)
         values = _Values(graph, inputs)
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            for node, names in _in_order(nodes):
+            for node, names in in_order(nodes):
                 results = self._results(node, {name: values[name] for name in names})
                 values.update((name, value) for name, value in zip(node.output, results, strict=False) if name)
                 readers.subtract(names)
@@ -145,18 +144,6 @@ def _dense(sparse: onnx.SparseTensorProto) -> Any:
     dense = np.zeros(sparse.dims, values.dtype)
     dense.flat[np.ravel_multi_index(tuple(indices.T), dense.shape) if indices.ndim == 2 else indices] = values
     return dense
-
-
-def _in_order(nodes: list[tuple[onnx.NodeProto, list[str]]]) -> list[tuple[onnx.NodeProto, list[str]]]:
-    """ONNX asks for sorted nodes, but onnxruntime does not, so some optimisers leave them unsorted."""
-    makers = {name: index for index, (node, _) in enumerate(nodes) for name in node.output}
-    needs = {index: [makers[name] for name in names if name in makers] for index, (_, names) in enumerate(nodes)}
-    if all(earlier < index for index, needed in needs.items() for earlier in needed):
-        return nodes
-    try:
-        return [nodes[index] for index in TopologicalSorter(needs).static_order()]
-    except CycleError:
-        return nodes
 
 
 def _as_declared(value: Any, declared: onnx.ValueInfoProto) -> Any:

@@ -155,6 +155,8 @@ def told(run: Run) -> str:
 def conclusive(run: Run) -> Run:
     """Raises unless the run says something about the runtime."""
     seen = run.seen
+    if run.unconvertible:
+        raise BadInput(f"opgold's own converter stopped, so {run.where} never saw the model: {seen.message}")
     if seen.outcome == Outcome.UNAVAILABLE:
         raise Unavailable(f"{run.test.id} could not be judged on {run.where}. {seen.message}")
     if seen.outcome == Outcome.ERROR:
@@ -163,8 +165,6 @@ def conclusive(run: Run) -> Run:
         raise OpgoldError(f"opgold itself failed at {seen.stage}, so {run.where} is not blamed: {seen.message}")
     if run.predates:
         raise BadInput(f"{run.where} predates this model's opset, which is no bug. Choose a newer release.")
-    if run.job is None:
-        raise BadInput(f"opgold's own converter stopped, so {run.where} never saw the model: {seen.message}")
     return run
 
 

@@ -17,6 +17,7 @@ from opgold.worker.job import Artifact, Tensors
 class LiteFormat(Format):
     reference_runtime = "litert:reference"
     lowers_from = ("onnx",)
+    real_converter = "For a real one, use --runtime onnx2tf, or --runtime onnx2tf+onert."
     impostors = (*BAD_DOWNLOADS, *OTHER_MODELS, MISNAMED["ort"])
     channels_last = True
 

@@ -12,6 +12,7 @@ class MilFormat(Format):
     name = "mil"
     usual_runtime = "coreml"
     lowers_from = ("onnx",)
+    real_converter = "ONNX models ship to Core ML through ONNX Runtime: use --runtime onnxruntime:coreml."
 
     def lower(self, model: Artifact, inputs: Tensors, options: Mapping[str, Any]) -> Artifact:
         from opgold.formats.mil.from_onnx.graph import lower

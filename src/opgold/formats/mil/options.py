@@ -23,6 +23,7 @@ class Options:
     compute_precision: str = "float32"  # leaves every type as the model declares it
     compute_units: str = "ALL"
     pass_pipeline: Sequence[str] | None = None  # in place of the default passes
+    remove_passes: Sequence[str] | str = ()
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -30,6 +31,12 @@ class Options:
                 raise BadInput(f"Unknown {name} {getattr(self, name)!r}. Choices: {', '.join(choices)}.")
         if not (self.pass_pipeline is None or isinstance(self.pass_pipeline, (list, tuple))):
             raise BadInput('pass_pipeline takes a list of names, such as ["common::const_elimination"].')
+        if not isinstance(self.remove_passes, (str, list, tuple)):
+            raise BadInput('remove_passes takes a name or a list of names, such as ["common::fuse_conv_scale"].')
+
+    @property
+    def removed(self) -> list[str]:
+        return [self.remove_passes] if isinstance(self.remove_passes, str) else list(self.remove_passes)
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Options:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -129,3 +130,19 @@ def fed_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
     """The inputs that have no default value."""
     defaults = {tensor.name for tensor in graph.initializer}
     return [value for value in graph.input if value.name not in defaults]
+
+
+def in_order(nodes: list[tuple[onnx.NodeProto, list[str]]]) -> list[tuple[onnx.NodeProto, list[str]]]:
+    """ONNX asks for sorted nodes, but onnxruntime does not, so some optimisers leave them unsorted."""
+    makers = {name: index for index, (node, _) in enumerate(nodes) for name in node.output}
+    needs = {index: [makers[name] for name in names if name in makers] for index, (_, names) in enumerate(nodes)}
+    if all(earlier < index for index, needed in needs.items() for earlier in needed):
+        return nodes
+    try:
+        return [nodes[index] for index in TopologicalSorter(needs).static_order()]
+    except CycleError:
+        return nodes
+
+
+def sorted_nodes(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    return [node for node, _ in in_order([(node, list(node.input)) for node in graph.node])]

@@ -12,7 +12,7 @@ from opgold.formats.mil.options import FIRST_MACOS, Options
 from opgold.formats.mil.program import Program
 from opgold.runtimes.coreml import native, rule
 from opgold.runtimes.coreml.emulator import EmulatedSession
-from opgold.runtimes.coreml.package import Package, build_package
+from opgold.runtimes.coreml.package import Package, all_passes, build_package
 from opgold.worker.backend import Backend, Context, Missing, Session
 from opgold.worker.job import Artifact, Job
 
@@ -74,6 +74,9 @@ class CoreMlBackend(Backend):
             for op in function.operations
         ]
         return {"operations": operations, "breaches": rule.breaches(function)}
+
+    def action_list_passes(self, context: Context) -> list[str]:
+        return all_passes()
 
     def action_documentation(self, context: Context, operation: str) -> dict[str, str]:
         """An operation's docstrings, from which Apple's reference is generated, by the opset that they stand under."""

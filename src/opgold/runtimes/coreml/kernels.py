@@ -111,6 +111,8 @@ def _pixel_shuffle(x: Array, upscale_factor: Array) -> Array:
 
 KERNELS: dict[str, Callable[..., Array]] = {
     **{name: _unary(getattr(np, name)) for name in ("abs", "ceil", "cos", "exp", "floor", "sin", "sqrt", "tanh")},
+    **{name: _unary(getattr(np, name)) for name in ("cosh", "sign", "sinh", "tan")},
+    **{f"a{name}": _unary(getattr(np, f"arc{name}")) for name in ("cos", "sin", "tan", "tanh")},
     "erf": _unary(_erf),
     "square": _unary(np.square),
     "log": lambda x, epsilon: np.log(x + epsilon),

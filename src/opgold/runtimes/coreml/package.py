@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from opgold.errors import unknown_name
 from opgold.formats.mil.options import Options
 from opgold.formats.mil.program import Program, Var
 from opgold.runtimes.coreml import proto
@@ -92,12 +93,21 @@ def build_package(program: Program, options: Options, folder: Path) -> Package:
 def _pipeline(options: Options) -> Any:
     import coremltools as ct
 
-    if options.pass_pipeline is None:
+    if options.pass_pipeline is None and not options.removed:
         return None
-    pipeline = ct.PassPipeline.EMPTY
-    for name in options.pass_pipeline:
+    for name in {*(options.pass_pipeline or ()), *options.removed}.difference(all_passes()):
+        raise unknown_name("pass of coremltools", name, all_passes())
+    pipeline = ct.PassPipeline.DEFAULT if options.pass_pipeline is None else ct.PassPipeline.EMPTY
+    for name in options.pass_pipeline or ():
         pipeline.append_pass(name)
+    pipeline.remove_passes(options.removed)
     return pipeline
+
+
+def all_passes() -> list[str]:
+    from coremltools.converters.mil.mil.passes.pass_registry import PASS_REGISTRY
+
+    return list(PASS_REGISTRY.passes)
 
 
 def _replay(program: Program, target: Any) -> Any:

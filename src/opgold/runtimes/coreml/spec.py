@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from opgold.formats.mil.options import OPTION_NAMES
+from opgold.runtimes.coreml.optimiser import CoreMlOptimiser
 from opgold.runtimes.coreml.repro import script_parts
 from opgold.spec import Repro, Spec
 
@@ -19,4 +20,5 @@ SPEC = Spec(
     python="<3.14",
     sums_in_float16=lambda variant, facts: variant != "emulated",  # as reported in apple/coremltools#2625,
     repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts),
+    optimiser=CoreMlOptimiser(),
 )

@@ -45,6 +45,7 @@ class Rule:
     operands: int | None = 1  # how many of the first inputs are data; None for all
     weighted: bool = False  # its second input is a constant filter
     fuses: bool = False  # its kernel can apply an activation
+    floats_only: bool = False  # it has no integer kernel, so it runs between a DEQUANTIZE and a QUANTIZE
     gives_indices: bool = False  # so it needs no QuantizeLinear after it to be an integer kernel
 
 
@@ -126,7 +127,7 @@ class Lowering(Emitter):
         grid = None
         grids = [operand.tensor.quantisation for operand in operands]
         activations = grids[: 1 if rule.weighted else None]
-        integer = all(each and each.dtype in _EIGHT_BITS for each in grids)
+        integer = not rule.floats_only and all(each and each.dtype in _EIGHT_BITS for each in grids)
         if integer and follower and follower.operator == "QuantizeLinear" and self._has_plain_parameters(follower):
             grid = self._result_grid(follower)
             if any(each and (each.dtype, len(each.scales)) != (grid.dtype, 1) for each in activations):

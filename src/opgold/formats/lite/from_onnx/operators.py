@@ -13,6 +13,9 @@ from opgold.formats.lite.from_onnx.values import Order, Value, like, natural, pe
 from opgold.formats.lite.from_onnx.weights import filter_and_bias
 
 _ARITHMETIC = {"Add": "ADD", "Sub": "SUB", "Mul": "MUL"}
+_FLOAT_ARITHMETIC = {"Div": "DIV", "Max": "MAXIMUM", "Min": "MINIMUM", "Pow": "POW"}
+_FUNCTIONS = {name: name.upper() for name in ("Abs", "Ceil", "Cos", "Exp", "Floor", "Log", "Neg", "Round", "Sin")}
+_FUNCTIONS |= {"Elu": "ELU", "HardSwish": "HARD_SWISH", "LeakyRelu": "LEAKY_RELU", "Sqrt": "SQRT"}
 # Each kernel's name and its fixed integer output: the scale, and how many steps lie below zero.
 _SQUASHING = {"Sigmoid": ("LOGISTIC", 1 / 256, 0), "Tanh": ("TANH", 1 / 128, 128)}
 
@@ -37,14 +40,30 @@ def _leading_order(call: Call) -> Order:
 
 def _arithmetic(call: Call) -> Value:
     lowering, order = call.lowering, _leading_order(call)
+    if len(call.operands) != 2:
+        raise call.node.refusal(f"it has {len(call.operands)} inputs, and the kernel takes 2")
     inputs = []
     for operand in call.operands:
         if missing := len(order) - len(operand.order):
             plain = lowering.arranged(operand, natural(len(operand.order)))
             operand = Value.plain(lowering.reshaped(plain, (1,) * missing + plain.shape))
         inputs.append(lowering.arranged(operand, order))
-    name = _ARITHMETIC[call.node.operator]
+    name = (_ARITHMETIC | _FLOAT_ARITHMETIC)[call.node.operator]
     return Value(lowering.emit(name, inputs, call.result(order), activation=call.activation), order)
+
+
+def _function(call: Call) -> Value:
+    node, (x,) = call.node, call.operands
+    if node.operator == "Elu":
+        node.insist("alpha", 1.0)
+    options = {"alpha": node.attribute("alpha", 0.01)} if node.operator == "LeakyRelu" else {}
+    return Value(call.lowering.emit(_FUNCTIONS[node.operator], [x.tensor], call.result(x.order), **options), x.order)
+
+
+def _reciprocal(call: Call) -> Value:
+    (x,) = call.operands
+    inputs = [constant(1, "float32"), x.tensor]
+    return Value(call.lowering.emit("DIV", inputs, call.result(x.order), activation="NONE"), x.order)
 
 
 def _activation(call: Call) -> Value:
@@ -184,6 +203,8 @@ def _without(order: Order, axes: Sequence[int]) -> Order:
 
 RULES = {
     **dict.fromkeys(_ARITHMETIC, Rule(_arithmetic, operands=2, fuses=True)),
+    **dict.fromkeys(_FLOAT_ARITHMETIC, Rule(_arithmetic, operands=None, floats_only=True)),
+    **dict.fromkeys(_FUNCTIONS, Rule(_function, floats_only=True)),
     **dict.fromkeys(_SQUASHING, Rule(_squashing)),
     **dict.fromkeys(("Clip", "Relu"), Rule(_activation)),
     **dict.fromkeys(("Flatten", "Reshape", "Squeeze", "Unsqueeze"), Rule(_reshape)),
@@ -193,5 +214,6 @@ RULES = {
     "ArgMax": Rule(_arg_max, gives_indices=True),
     "Concat": Rule(_concat, operands=None),
     "Pad": Rule(_pad),
+    "Reciprocal": Rule(_reciprocal, floats_only=True),
     "Softmax": Rule(_softmax),
 }

@@ -13,7 +13,8 @@ from opgold.formats.lite.from_onnx.program import Operator, Program, Tensor
 _LARGEST_FILE = 2**31 - 1
 _ALIGNMENT = 16  # of constants, which kernels read in place with vector instructions
 _ENUMS = {"padding": ("SAME", "VALID"), "activation": ("NONE", "RELU", "RELU_N1_TO_1", "RELU6")}
-_FIELD_KINDS = {"padding": "Int8", "activation": "Int8", "output_type": "Int8", "keep_dims": "Bool", "beta": "Float32"}
+_FIELD_KINDS = {"padding": "Int8", "activation": "Int8", "output_type": "Int8", "keep_dims": "Bool"}
+_FIELD_KINDS |= dict.fromkeys(("alpha", "beta"), "Float32")
 _WINDOW = "padding", "stride_w", "stride_h"
 _POOL = 5, (*_WINDOW, "filter_w", "filter_h")
 # The type of each operator's options, and their fields in slot order.
@@ -24,7 +25,9 @@ _OPTIONS: dict[str, tuple[int, tuple[str, ...]]] = {
     "CONCATENATION": (10, ("axis",)),
     "CONV_2D": (1, (*_WINDOW, "activation", "dilation_w", "dilation_h")),
     "DEPTHWISE_CONV_2D": (2, (*_WINDOW, "multiplier", "activation", "dilation_w", "dilation_h")),
+    "DIV": (29, ("activation",)),
     "FULLY_CONNECTED": (8, ("activation",)),
+    "LEAKY_RELU": (75, ("alpha",)),
     "MAX_POOL_2D": _POOL,
     "MEAN": (27, ("keep_dims",)),
     "MUL": (21, ("activation",)),

@@ -11,6 +11,7 @@ from onnx import helper, numpy_helper
 
 from opgold.errors import Unconvertible
 from opgold.formats.lite.from_onnx.program import Shape
+from opgold.formats.onnx.graphs import sorted_nodes
 from opgold.formats.onnx.reading import constant_from, operator_of, opset_of, value_of
 from opgold.worker.job import Tensors
 
@@ -62,7 +63,7 @@ class Source:
         }
         self.inputs = {each.name: _fed(each.name, inputs) for each in graph.input if each.name not in self.constants}
         self.outputs = [each.name for each in graph.output]
-        self.nodes = self._needed([Node(proto) for proto in graph.node])
+        self.nodes = self._needed([Node(proto) for proto in sorted_nodes(graph)])
         self.readers: dict[str, list[Node]] = defaultdict(list)
         for node in self.nodes:
             for name in node.inputs:
@@ -80,7 +81,7 @@ class Source:
         small |= {name: value for name, value in self.constants.items() if value.dtype == np.int64}
         fed = {**self.inputs, **{name: value for name, value in self.constants.items() if name not in small}}
         made = {name for node in self.nodes for name in node.outputs if name}
-        nodes = [node for node in self._model.graph.node if made.intersection(node.output)]
+        nodes = [node for node in sorted_nodes(self._model.graph) if made.intersection(node.output)]
         graph = helper.make_graph(
             nodes,
             "skeleton",

@@ -73,10 +73,13 @@ def _image(call: Call) -> Tensor:
 def _framed(call: Call, image: Tensor, sweeps: list[_Sweep], fill: float, same: bool) -> tuple[Tensor, dict[str, Any]]:
     """The kernel's input and its window options. `same` says whether SAME padding acts as padding with `fill`."""
     options: dict[str, Any] = {"padding": "VALID", "stride_h": sweeps[0].stride, "stride_w": sweeps[1].stride}
-    if all(sweep.is_valid for sweep in sweeps):
-        return image, options
-    if same and all(sweep.is_same for sweep in sweeps):
+    valid = all(sweep.is_valid for sweep in sweeps)
+    # SAME is kept even where it adds nothing, since a runtime may get it wrong just there.
+    says_same = call.node.attribute("auto_pad", "NOTSET").startswith("SAME")
+    if (says_same if valid else same) and all(sweep.is_same for sweep in sweeps):
         return image, {**options, "padding": "SAME"}
+    if valid:
+        return image, options
     return padded(call, image, [(0, 0), *((sweep.before, sweep.after) for sweep in sweeps), (0, 0)], fill), options
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from opgold.formats.mil.from_onnx.node import Lowering, Node, Operand
 
 _SAME_NAME = ("Abs", "Ceil", "Cos", "Erf", "Exp", "Floor", "Relu", "Sigmoid", "Sin", "Softplus", "Softsign", "Sqrt")
+_TRIGONOMETRIC = ("Acos", "Asin", "Atan", "Atanh", "Cosh", "Sinh", "Tan", "Tanh")
 _ELEMENTWISE = {
     "Add": "add",
     "Div": "real_div",
@@ -33,6 +34,10 @@ def _without_epsilon(op: str) -> Lowering:
 def _elementwise(op: str, node: Node) -> Operand:
     operands = [node.input(index).operand for index in range(len(node.inputs))]
     return reduce(lambda x, y: node.call(op, x=x, y=y), operands)
+
+
+def _mean(node: Node) -> Operand:
+    return node.call("real_div", x=_elementwise("add", node), y=node.number(len(node.inputs)))
 
 
 def _pow(node: Node) -> Operand:
@@ -108,7 +113,7 @@ def _index_of(op: str, node: Node) -> Operand:
 
 
 LOWERINGS: dict[str, Lowering] = {
-    **{name: _unary(name.lower()) for name in (*_SAME_NAME, "Tanh")},
+    **{name: _unary(name.lower()) for name in (*_SAME_NAME, *_TRIGONOMETRIC, "Sign")},
     **{name: partial(_elementwise, op) for name, op in _ELEMENTWISE.items()},
     **{f"Reduce{name}": partial(_reduce, f"reduce_{name.lower()}") for name in ("Max", "Mean", "Min", "Sum")},
     "ArgMax": partial(_index_of, "reduce_argmax"),
@@ -121,6 +126,7 @@ LOWERINGS: dict[str, Lowering] = {
     "LeakyRelu": _unary("leaky_relu", "alpha"),
     "Log": _without_epsilon("log"),
     "LogSoftmax": partial(_softmax, logarithm=True),
+    "Mean": _mean,
     "Neg": lambda node: node.call("mul", x=node.input(), y=node.number(-1)),
     "Pow": _pow,
     "PRelu": _prelu,

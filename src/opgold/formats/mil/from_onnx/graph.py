@@ -8,6 +8,7 @@ from opgold.errors import Unconvertible
 from opgold.formats.mil.from_onnx import arithmetic, layout, linear, windows
 from opgold.formats.mil.from_onnx.node import FLOATS, Calls, Lowering, Node, Tensor, refusal
 from opgold.formats.mil.program import Port, Program, Var
+from opgold.formats.onnx.graphs import sorted_nodes
 from opgold.formats.onnx.reading import operator_of, opset_of
 from opgold.worker.job import Tensors
 
@@ -21,7 +22,7 @@ def lower(model: onnx.ModelProto, inputs: Tensors, deployment_target: str) -> Pr
     fed = [graph.add_input(given.name, inputs[given.name]) for given in model.graph.input if given.name in inputs]
     if not fed:
         raise Unconvertible("Cannot lower a model without inputs to MIL: Core ML needs at least one.")
-    for node in model.graph.node:
+    for node in sorted_nodes(model.graph):
         graph.add_node(node)
     outputs = [graph.add_output(output.name) for output in model.graph.output]
     return Program(fed, list(graph.calls), outputs)
