@@ -43,6 +43,8 @@ _OPTIONS = stacked(
     click.option("--atol", type=float, help="Allow this absolute error."),
     click.option("--of-scale", type=float, help="Allow this error, relative to the largest value."),
     click.option("--steps", type=int, help="Allow quantised results this many steps (default: 1)."),
+    click.option("--min-sqnr", type=float, metavar="DB", help="Judge each output by its signal-to-noise ratio."),
+    click.option("--min-top1", type=float, metavar="SHARE", help="Judge scores by how often the best class agrees."),
     _limit("--max-tensor-mb", f"Refuse a larger tensor (default: {Limits.max_tensor_mb})."),
     _limit("--max-nesting", f"Refuse deeper subgraphs (default: {Limits.max_nesting})."),
     _limit("--max-memory-mb", "Memory for the oracle (default: half the machine's)."),
@@ -64,6 +66,8 @@ def _user_options(
     atol: float | None,
     of_scale: float | None,
     steps: int | None,
+    min_sqnr: float | None,
+    min_top1: float | None,
     max_tensor_mb: int | None,
     max_nesting: int | None,
     max_memory_mb: int | None,
@@ -73,7 +77,7 @@ def _user_options(
         _sizes("--shape", shapes, rf"[\[(]?{_SIZE}(?: *[x,] *{_SIZE})*,?[\])]?", "image=1x3x224x224"),
     )
     return UserOptions(
-        Tolerance(rtol=rtol, atol=atol, of_scale=of_scale, steps=steps),
+        Tolerance(rtol=rtol, atol=atol, of_scale=of_scale, steps=steps, min_sqnr=min_sqnr, min_top1=min_top1),
         inputs,
         sizes,
         ignored,

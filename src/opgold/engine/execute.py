@@ -102,7 +102,9 @@ def _compare(run: Run, harness: Harness) -> Run:
     found = reference.examine(run.outputs, run.arithmetic, halved=run.conversion.halved)
     found = attribution.attributed(found, run, reference, harness)
     notes = (*run.notes, *filter(None, [golden.note]), *found.notes)
-    run = replace(run, golden=golden, reference=reference, max_error=found.max_error, notes=notes)
+    run = replace(
+        run, golden=golden, reference=reference, max_error=found.max_error, accuracy=found.accuracy, notes=notes
+    )
     if found.mismatches:
         message = "; ".join(map(str, found.mismatches))
         return replace(run, seen=Observation(Outcome.WRONG, "compare", message, mismatches=found.mismatches))

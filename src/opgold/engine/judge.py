@@ -61,6 +61,7 @@ def judge(run: Run, expected: Expected) -> Result:
         golden=run.golden.source if run.golden else None,
         max_error=run.max_error,
         runs=asdict(run.runs) if run.runs.made else {},
+        accuracy=run.accuracy,
         placement=run.placement,
         timing=list(run.timing),
         measures=report.measures if report and not emulated else {},

@@ -39,6 +39,7 @@ class Result:
     max_error: float | None = None
     mismatches: list[Mismatch] = field(default_factory=list)
     runs: dict[str, int] = field(default_factory=dict)
+    accuracy: dict[str, Any] | None = None
     placement: dict[str, Any] | None = None
     timing: list[dict[str, Any]] = field(default_factory=list)
     measures: dict[str, float] = field(default_factory=dict)

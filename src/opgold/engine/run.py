@@ -69,6 +69,7 @@ class Run:
     golden_moved: str | None = None  # how far, if this run stored it anew
     reference: Reference | None = None
     max_error: float | None = None
+    accuracy: dict[str, Any] | None = None
     timing: tuple[dict[str, Any], ...] = ()
     samples: tuple[float, ...] = ()
     notes: tuple[str, ...] = ()

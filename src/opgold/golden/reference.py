@@ -13,6 +13,7 @@ from opgold.golden.allowance import Allowance, Spread
 from opgold.golden.arithmetic import Outline, outline
 from opgold.golden.asking import Ask, OracleGaveUp, exact_outputs
 from opgold.golden.compare import form_fault, largest_error, overflowed, special_fault, tensors_in
+from opgold.golden.fidelity import Fidelity
 from opgold.golden.rule import Check, Finding
 from opgold.golden.tolerance import Arithmetic, is_explicit
 from opgold.golden.unknown import Unknown
@@ -44,6 +45,14 @@ class Findings:
     unchecked: tuple[str, ...] = ()  # a sentence for each output whose allowance says nothing
     notes: tuple[str, ...] = ()
     max_error: float | None = None
+    accuracy: dict[str, Any] | None = None  # the figures, where limits on them replace the rule
+
+    @classmethod
+    def of(cls, fidelity: Fidelity) -> "Findings":
+        record, mismatches = fidelity.record(), fidelity.mismatches()
+        error = max((each["max_error"] for each in record["outputs"].values() if "max_error" in each), default=None)
+        notes = () if mismatches else (f"{fidelity.summary()}.",)
+        return cls(mismatches, tuple(fidelity.idle_limits()), notes, error, record)
 
 
 class Reference:
@@ -59,6 +68,10 @@ class Reference:
 
     def examine(self, outputs: Tensors, arithmetic: Arithmetic, halved: Collection[str] = ()) -> Findings:
         """`halved` names the outputs that a converter made float16."""
+        if self._tolerance.limits_accuracy:
+            fidelity = Fidelity(self._tolerance)
+            fidelity.add(outputs, self._golden.outputs)
+            return Findings.of(fidelity)
         mismatches, unchecked, notes = [], [], []
         with np.errstate(all="ignore"):
             wanted = _halve(self._golden.outputs, halved)

@@ -27,7 +27,7 @@ _OUTCOMES, _VERDICTS = ({word.value: word.value for word in words} for words in 
 _TYPES = {
     **{name: type(value) for name, value in vars(Result("", "", "", "", max_error=0.0, placement={})).items()},
     **dict.fromkeys(("outcome", "verdict", "signal", "issue", "fixed_in", "contested", "golden", "run", "time"), str),
-    **dict.fromkeys(("harness", "claim"), dict),
+    **dict.fromkeys(("harness", "claim", "accuracy"), dict),
     "planned": int,
     "faults": list,
 }

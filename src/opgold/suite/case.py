@@ -31,17 +31,28 @@ class Tolerance:
     """Replaces the tolerance rule, which otherwise allows each element what rounding can do to it.
 
     With any of the first three, a float may be off by `atol + rtol * |golden| + of_scale * max|golden|`.
+    With either of the last two, each output is judged as a whole, as `opgold accuracy` does.
     """
 
     rtol: float | None = None
     atol: float | None = None
     of_scale: float | None = None
     steps: int | None = None  # of its own scale, for a quantised result of arithmetic, whatever is upstream of it
+    min_sqnr: float | None = None  # in dB
+    min_top1: float | None = None  # the share of rows whose best class is the golden's
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if value is not None and not (isinstance(value, int | float) and 0 <= value < float("inf")):
                 raise BadInput(f"The tolerance {name} must be a finite number from zero up, not {value!r}.")
+        if (self.min_top1 or 0) > 1:
+            raise BadInput(f"The limit on top-1 agreement is a share, such as 0.98, not {self.min_top1!r}.")
+        if self.limits_accuracy and (self.rtol, self.atol, self.of_scale, self.steps) != (None,) * 4:
+            raise BadInput("Limits on SQNR and top-1 judge whole outputs. Leave out rtol, atol, of_scale and steps.")
+
+    @property
+    def limits_accuracy(self) -> bool:
+        return (self.min_sqnr, self.min_top1) != (None, None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -169,6 +169,8 @@ def _judged(run: Run, engine: Engine) -> dict[str, _Facts | list[_Facts]]:
     """For each output: what to expect, the error that opgold allows, and the ranges and rankings of close calls."""
     if (golden := golden_of(run, engine)) is None:
         return {}
+    if run.test.case.tolerance.limits_accuracy and run.seen.outcome == Outcome.WRONG:
+        raise NoScript("a script compares elements, and this case has limits on SQNR or top-1 agreement")
     reference, halved = goldens.reference(run.test, golden, engine.harness), run.conversion.halved
 
     def facts(name: str, index: int, want: Any) -> _Facts:
