@@ -23,6 +23,7 @@ SWEEPS = {
     "coreml:emulated": ("7.1,8.3,9.0", ["suites/coreml/batchnorm_broadcast.py", "suites/coreml/conv_same_pad.py"]),
     "litert": ("2.1.6..", ["suites/litert"]),
     "onnx.reference": ("1.22..", ["suites/reference"]),
+    "onnxruntime.quantization": ("1.19.2,1.20.0,1.20.1,1.32.0", ["suites/converters/quantise_bias_overflow.py"]),
     "onnxsim": ("0.6.5..", ["suites/converters/simplify_pad_max_pool.py"]),
 }
 MOST_BYTES = 295_000  # of a tracked file

@@ -4,10 +4,13 @@ The names in `__all__` are the whole public API. They load on first use, because
 package in every run of whoever has it installed.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from opgold.accuracy.function import accuracy
     from opgold.api import Results, Session, check
     from opgold.engine.results import Result
     from opgold.errors import OpgoldError
@@ -43,6 +46,7 @@ __all__ = [
     "Suite",
     "TensorSequence",
     "Tolerance",
+    "accuracy",
     "check",
     "integers",
     "load_results",
@@ -50,6 +54,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "accuracy.function": ("accuracy",),
     "api": ("Results", "Session", "check"),
     "engine.results": ("Result",),
     "errors": ("OpgoldError",),
@@ -71,3 +76,13 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(f"opgold.{module}"), name)
     raise AttributeError(f"module 'opgold' has no attribute {name!r}")
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Importing the subpackage `accuracy` would otherwise put it in place of the function."""
+        if not (name in __all__ and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -131,7 +131,7 @@ class Session:
         selection = Selection(_names("device", device), _names("runtime", runtime))
         given = UserOptions(
             tolerance=Tolerance() if tolerance is None else tolerance,
-            sizes=_sizes({} if dims is None else dims, {} if shapes is None else shapes),
+            sizes=sizes_of({} if dims is None else dims, {} if shapes is None else shapes),
             ignored=_names("ignore_outputs", ignore_outputs),
             freeze_random=freeze_random,
             limits=Limits.configured(),
@@ -177,7 +177,7 @@ def check(
         return session.check(path_or_case, runtime=runtime, device=device, inputs=inputs, **more)
 
 
-def _sizes(dims: object, shapes: object) -> Sizes:
+def sizes_of(dims: object, shapes: object) -> Sizes:
     if not isinstance(dims, Mapping):
         raise BadInput(f'dims= takes sizes by name, as in {{"batch": 1}}, not {dims!r}.')
     if not (isinstance(shapes, Mapping) and all(np.ndim(shape) == 1 for shape in shapes.values())):

@@ -38,6 +38,7 @@ class Network:
         )
         # A kernel that also sums in half precision rounds at each term, and those errors add up as a random walk.
         self.summed_in_half = Tolerance(of_scale=math.sqrt(BLOCKS * terms) * 2**-11)
+        self.accurate_in_half = Tolerance(min_sqnr=-20 * math.log10(self.summed_in_half.of_scale))
 
     def fp32(self, name, **fields):
         return Case(name, self.model, inputs=self.inputs, **fields)
@@ -102,6 +103,7 @@ suite = Suite(
             budgets=Relative(at_most=1.1, case="fp32-on-cpu"),
             observed=False,
         ),
+        SMALL.fp16("fp16-keeps-its-accuracy", tolerance=SMALL.accurate_in_half),
         SMALL.uint8("uint8-on-cpu", budgets=Relative(at_most=None, case="fp32-on-cpu", seconds=0.5)),
         # The Core ML provider. NeuralNetwork is its default format.
         SMALL.fp32("fp32-as-neural-network", options=NEURAL_NETWORK_ON_CPU, placement=WHOLE, **on_core_ml),

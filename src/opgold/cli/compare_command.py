@@ -2,12 +2,14 @@
 
 import sys
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from textwrap import indent
 
 import click
 
+from opgold.accuracy.pointer import pointer
 from opgold.api import Session
 from opgold.cli.model_options import with_model_options
 from opgold.cli.options import (
@@ -25,11 +27,11 @@ from opgold.engine.expectations import ExpectationsFile
 from opgold.engine.results import Result
 from opgold.engine.selection import Selection
 from opgold.engine.timing import describe as describe_timing
-from opgold.errors import BadInput
+from opgold.errors import BadInput, OpgoldError
 from opgold.sources.paths import find_tests
 from opgold.sources.runtime_options import check_taken
-from opgold.sources.tests import Checking
-from opgold.sources.user_models import UserOptions
+from opgold.sources.tests import Checking, Test
+from opgold.sources.user_models import UserOptions, model_of
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.placement import describe as describe_placement
 from opgold.suite.target import Runtime, Target
@@ -117,6 +119,8 @@ def command(
             for result in both:
                 output.add(result)
             output.say(_lines(comparison))
+            if other_path and not (time_only or test.may_skip):
+                _point_to_accuracy(old_side[0], test, output)
             changes[comparison.change] += 1
             if comparison.change == "not compared" and not test.may_skip:
                 unchecked.append(f"{test.id} was not compared.")
@@ -133,6 +137,12 @@ def command(
     # That the baseline fails is no reason to hold back the upgrade, unless it could not be tried at all.
     judged = output.results[1::2] + [result for result in output.results[::2] if result.verdict == Verdict.ERROR]
     sys.exit(output.exit_status(judged, lacking=lacking))
+
+
+def _point_to_accuracy(original: Test, shipped: Test, output: Output) -> None:
+    with suppress(OpgoldError):  # its own result has said what is wrong with a file
+        if advice := pointer(model_of(original), model_of(shipped), (original.id, shipped.id)):
+            output.say(indent(advice, "    "))
 
 
 def _lines(comparison: Comparison) -> str:

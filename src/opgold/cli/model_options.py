@@ -120,3 +120,17 @@ def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
         command(_user_options(**{name: arguments.pop(name) for name in shared}), **arguments)
 
     return _OPTIONS(gathered)
+
+
+def keep_only(command: click.Command, *starts: str) -> None:
+    """Of the options above, hide and refuse those whose parameters start otherwise."""
+
+    def refuse(context: click.Context, option: click.Parameter, value: Any) -> Any:
+        if context.get_parameter_source(str(option.name)) == click.core.ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{option.opts[0]} is not an option of {context.info_name}.")
+        return value
+
+    shared = inspect.signature(_user_options).parameters
+    for option in command.params:
+        if isinstance(option, click.Option) and option.name in shared and not option.name.startswith(starts):
+            option.hidden, option.callback = True, refuse

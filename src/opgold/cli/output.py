@@ -94,9 +94,13 @@ class Output:
             if self._file:
                 self._file.write(result.record())
             self.results.append(replace(result, outputs={}, log=""))
-            self._done += 1
-            if self._bar:
-                self._bar.advance(self._task)
+            self.advance()
+
+    def advance(self) -> None:
+        """One step is done. A result counts as one."""
+        self._done += 1
+        if self._bar:
+            self._bar.advance(self._task)
 
     def _keep_talking(self) -> None:
         while not self._finished.wait(1.0):

@@ -51,7 +51,7 @@ def time_run(
     run: Run, baseline: Run | float, limits: list[float], seconds: float | None, harness: Harness
 ) -> Measurement:
     """Against another run, or a number of seconds. Raises `NotTimed` if the times would mean nothing."""
-    side, other = _side(run), _side(baseline) if isinstance(baseline, Run) else baseline
+    side, other = side_of(run), side_of(baseline) if isinstance(baseline, Run) else baseline
     threads = 1 if run.test.case.threads is None else run.test.case.threads
     harness.schedule.settle()
     try:
@@ -62,7 +62,7 @@ def time_run(
         raise OpgoldError(f"What it is timed against failed: {failure}") from failure
 
 
-def _side(run: Run) -> Side:
+def side_of(run: Run) -> Side:
     assert run.connection
     assert run.job
     if run.connection.emulated:
@@ -73,7 +73,7 @@ def _side(run: Run) -> Side:
 
 
 def _measure(run: Run, budget: Budget, harness: Harness, execute: Execute) -> tuple[Measurement, str, float | None]:
-    _side(run)
+    side_of(run)
     baseline: Run | float
     if isinstance(budget, Relative):
         (baseline, against), limit = _baseline(run, budget, execute), budget.at_most

@@ -38,6 +38,8 @@ class Sizes:
 
 
 class InputMaker:
+    seed = 0  # another gives other values
+
     def __init__(self, label: str, model: Artifact, sizes: Sizes, limits: Limits) -> None:
         self._label, self._model, self._sizes, self._limits = label, model, sizes, limits
         self._dims = dict(sizes.dims)
@@ -145,10 +147,10 @@ class InputMaker:
         words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()))
 
         def whole(low: int, high: int, kind: Any = dtype) -> Any:
-            return integers(low, high, shape=shape, dtype=kind, seed=seed).draw(name)
+            return integers(low, high, shape=shape, dtype=kind, seed=self.seed + seed).draw(name)
 
         def real(low: float, high: float, kind: Any = dtype, salt: str = "") -> Any:
-            return uniform(low, high, shape=shape, dtype=kind, seed=seed).draw(name + salt)
+            return uniform(low, high, shape=shape, dtype=kind, seed=self.seed + seed).draw(name + salt)
 
         if dtype.kind == "O":
             return np.array(_WORDS, object)[whole(0, len(_WORDS), np.int64).ravel()].reshape(shape), "words"

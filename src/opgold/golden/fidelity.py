@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from opgold.golden.compare import Array, finite, tensors_in
+from opgold.golden.tolerance import RUINED_DB
 from opgold.suite.case import Tolerance
 from opgold.suite.inputs import is_float
 from opgold.suite.mismatch import Kind, Mismatch
@@ -16,8 +17,8 @@ from opgold.worker.job import Tensors
 
 EXACT_DB = 200.0  # JSON has no infinity. This stands for no error at all, and its negative for a lost value.
 # Below these, an output that has no limit of its own is plainly broken.
-_FLOORS = {"sqnr_db": 10.0, "top5": 0.5, "top1": 0.5}
-_WORDS = {"sqnr_db": "SQNR", "top1": "top-1 agreement", "top5": "top-5 agreement"}
+_FLOORS = {"sqnr_db": float(RUINED_DB), "top5": 0.5, "top1": 0.5}
+WORDS = {"sqnr_db": "SQNR", "top1": "top-1 agreement", "top5": "top-5 agreement"}
 _NOT_SCORES = re.compile("hidden|embed|feature|box|audio|wave|present", re.IGNORECASE)
 _SCORES = re.compile("logit|prob", re.IGNORECASE)
 
@@ -102,7 +103,7 @@ class _Output:
         return energy
 
     def _add_scores(self, got: Array, want: Array) -> None:
-        """A tie goes to the first class, as in a program's argmax, so that equal scores throughout agree with nothing."""
+        """A tie goes to the first class, as in argmax, so scores that are all equal do not agree with everything."""
         best = want.argmax(-1)[..., None]
         score = np.take_along_axis(got, best, -1)
         ahead = np.sum((got > score) | ((got == score) & (np.arange(got.shape[-1]) < best)), -1)
@@ -160,7 +161,7 @@ class Fidelity:
         held = {figure for name in self._outputs for figure in self._limits(name)}
         cures = {"sqnr_db": "holds floats. Limit top-1 agreement", "top1": "holds classes or their scores. Limit SQNR"}
         return [
-            f"The limit on {_WORDS[figure]} applies to nothing: no output {cures[figure]} instead."
+            f"The limit on {WORDS[figure]} applies to nothing: no output {cures[figure]} instead."
             for figure, limit in self._stated.items()
             if limit is not None and figure not in held and not self.mismatches()
         ]
@@ -172,7 +173,7 @@ class Fidelity:
     def summary(self) -> str:
         """Each figure that has a limit, beside that limit."""
         return "; ".join(
-            f"{name}: {_WORDS[figure]} {in_words(figure, value)}, limit {limit:g}"
+            f"{name}: {WORDS[figure]} {in_words(figure, value)}, limit {limit:g}"
             for name in self._outputs
             for figure, value, limit in self._held(name)
         )
@@ -191,7 +192,7 @@ class Fidelity:
 
     def _fault(self, name: str) -> tuple[Kind, str] | None:
         missed = [
-            f"{_WORDS[figure]} is {in_words(figure, value)}, below the limit of {limit:g}"
+            f"{WORDS[figure]} is {in_words(figure, value)}, below the limit of {limit:g}"
             for figure, value, limit in self._held(name)
             if value < limit
         ]

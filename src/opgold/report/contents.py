@@ -8,6 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from opgold.report import operators
+from opgold.report.accuracy import find_accuracy
 from opgold.report.baseline import Pairing
 from opgold.report.changes import Kind, find_changes, reason_not_run, sections
 from opgold.report.issues import find_issues, span
@@ -43,6 +44,7 @@ class Report:
         self.incomplete = [run.words for run in pairing.incomplete]
         self.sections = sections(self.changes, compared=self.compared)
         self.issues = find_issues(pairing)
+        self.accuracy = find_accuracy(pairing)
         self.timings = find_timings(pairing)
         self.coverage, self.coverage_targets = operators.luci_coverage(pairing)
         self.conformance = operators.conformance(pairing)

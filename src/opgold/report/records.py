@@ -59,6 +59,7 @@ class Record:
     observed: bool
     predates: bool
     max_error: float | None
+    has_accuracy: bool
     placement: str
     fallback_nodes: int | None  # None where no accelerator was asked for
     division: str  # as much of the placement as makes a change; fusions alter the accelerator's count of nodes
@@ -201,6 +202,7 @@ def _record(line: str, file: str) -> Record:
         observed=get("observed", True),
         predates=get("predates", False),
         max_error=_number(get("max_error")),
+        has_accuracy="accuracy" in fields,
         placement=describe_placement(placement) if placement else "",
         fallback_nodes=fallback_nodes,
         division=division,

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterator
+from functools import partial
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from opgold.engine.timing import describe as describe_timing
 from opgold.errors import BadInput
 from opgold.files import explained, write_atomically
+from opgold.golden.fidelity import in_words
 from opgold.report import marks, plain_text
 from opgold.report.changes import Change
 from opgold.report.contents import Report, counted
@@ -21,7 +23,16 @@ from opgold.report.matrix import DETAIL_CHARACTERS, matrix_data
 from opgold.report.rerun import rerun_command
 
 # The page names this many; the matrix and the CSV have them all.
-_PAGE_LIMITS = {"groups": 40, "members": 6, "issues": 300, "strips": 24, "timings": 100, "gaps": 15, "rows": 300}
+_PAGE_LIMITS = {
+    "groups": 40,
+    "members": 6,
+    "issues": 300,
+    "strips": 24,
+    "timings": 100,
+    "gaps": 15,
+    "rows": 300,
+    "accuracy": 30,
+}
 _SCRIPTS = ("data.js", "matrix.js", "filter.js")  # in one scope, each using those before it
 _OWN_STARTS = {".html": rb" opgold report</title>", ".md": rb"\A\W*# opgold: ", ".csv": rb"\A\W*case,runtime,version,"}
 _COMMENT_CHARACTERS = 65_000  # GitHub refuses a comment of more than 65,536
@@ -92,6 +103,7 @@ def _render(name: str, report: Report, **values: Any) -> str:
         "rerun": rerun_command,
         "number": "{:,}".format,
         "figure": "{:.3g}".format,
+        "decibels": partial(in_words, "sqnr_db"),
         "short": plain_text.shortened,
         "address": plain_text.web_address,
         "text": plain_text.markdown_text,

@@ -82,6 +82,10 @@ def from_flags(texts: Sequence[str], ports: Sequence[Port], limits: Limits) -> T
     return _matched((each for text in texts for each in found(text)), "input", ports)
 
 
+def from_file(path: Path, ports: Sequence[Port], limits: Limits) -> Tensors:
+    return _matched(_in_file(path, ports, limits), "input", ports)
+
+
 def from_python(values: Mapping[str, Any], side: str, ports: Sequence[Port]) -> Tensors:
     """Arrays must be as the model declares them. Plain numbers and lists take its type, if that loses nothing."""
     source = "inputs=" if side == "input" else "expected="

@@ -146,7 +146,7 @@ function applyFilter() {
   for (const node of all("[data-unfiltered]")) node.hidden = filter.active;
   for (const node of all("[data-filtered]")) node.hidden = !filter.active;
   for (const section of all("section:not(#matrix)")) {
-    const items = all("[data-kind], .issue, .timing, tbody tr", section);
+    const items = all("[data-kind], .issue, .accuracy, .timing, tbody tr", section);
     section.querySelector(".unmatched").hidden = !filter.active || !items.length || items.some((item) => !item.hidden);
   }
   document.body.classList.toggle("by-release", filter.byRelease);

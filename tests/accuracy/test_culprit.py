@@ -1,0 +1,230 @@
+"""A fault in one layer is found, explained and cured."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from support.shrunk import amplify, anonymised, convnet, net_of, transformer
+
+# For each net, the tensors whose range can be spoilt, with the node that the layer is named after.
+RANGES = {
+    convnet: {"r1": "c1", "r2": "c2", "c3": "c3", "skip": "skip", "r3": "sum", "r4": "c4", "y": "y"},
+    transformer: {f"{name}{block}": f"{name}{block}" for name in ("q", "k", "v", "o", "up", "down") for block in "01"},
+}
+# And the layers that can be made to overflow: their weights, and the later ones that undo the gain.
+GAINS = {
+    convnet: {"c2": (["w2", "b2"], ["w3"]), "c4": (["w4", "b4"], ["wy"]), "c1": (["w1", "b1"], ["w2", "ws"])},
+    transformer: {
+        f"{name}{block}": ([f"w{name}{block}"], [f"w{later}{block}"])
+        for name, later in (("q", "k"), ("k", "q"), ("v", "o"))
+        for block in "01"
+    },
+}
+
+
+def planted(make, cause, folder, seed):
+    """The net, its shipped model, and the node at fault."""
+    net, random = make(folder, seed, samples=2), np.random.default_rng(seed)
+    if cause == "float16 overflow":
+        name = random.choice([*GAINS[make]])
+        amplify(net, *GAINS[make][name], random.uniform(2, 4) * 65504 / net.values(name).max())
+        return net, net.halved(keep_io_types=True, max_finite_val=65504), f"node_{name}"
+    name = random.choice([*RANGES[make]])
+    values, factor = net.values(name), random.uniform(40, 80) if cause == "coarse scale" else random.uniform(0.1, 0.2)
+    shipped = net.quantised(ranges={name: (values.min() * factor, values.max() * factor)})
+    return net, shipped, f"node_{RANGES[make][name]}"
+
+
+def found(result):
+    return result.accuracy["culprit"], result.accuracy.get("cause")
+
+
+def sqnr(result):
+    (output,) = result.accuracy["outputs"].values()
+    return output["sqnr_db"]
+
+
+def pasted(net, result):
+    """The model that the cure makes, when it is run as it was printed."""
+    from onnxconverter_common import float16
+    from onnxruntime.quantization import quantize_dynamic, quantize_static
+
+    names = {"float16": float16, "quantize_static": quantize_static, "quantize_dynamic": quantize_dynamic}
+    names |= {"model": onnx.load(net.save()), "reader": net.reader()}
+    exec(result.accuracy["cure"], names)
+    return net.save("cured", names["model"]) if "float16" in result.accuracy["cure"] else net.folder / "cured.onnx"
+
+
+@pytest.mark.parametrize("make", [convnet, transformer])
+def test_a_planted_fault_is_named_with_its_cause_in_19_of_20_trials(make, session, tmp_path):
+    missed = []
+    for seed in range(20):
+        cause = ("coarse scale", "clipped range", "float16 overflow")[seed % 3]
+        net, shipped, node = planted(make, cause, tmp_path, seed)
+        if (said := found(net.measure(session, shipped))) != (node, cause):
+            missed.append((seed, node, cause, said))
+    assert len(missed) <= 1, missed
+
+
+@pytest.mark.parametrize("form", ["QOperator", "anonymous QDQ", "anonymous QOperator"])
+def test_layers_line_up_through_integer_operators_and_without_names(form, session, tmp_path):
+    from onnxruntime.quantization import QuantFormat, QuantType
+
+    net = convnet(tmp_path)
+    kinds = {"quant_format": QuantFormat[form.split()[-1]], "activation_type": QuantType.QUInt8}
+    shipped = net.quantised(ranges=dict.fromkeys(["c2", "r2"], (0, net.values("r2").max() / 8)), **kinds)
+    result = net.measure(session, anonymised(shipped) if "anonymous" in form else shipped)
+    assert found(result) == ("node_c2", "clipped range")
+    layers = {each["name"].removeprefix("node_"): each for each in result.accuracy["layers"]}
+    assert [*layers] == ["c1", "p", "c2", "c3", "skip", "sum", "c4", "flat", "y"]
+    assert layers["c2"]["nodes"] == ["node_c2", "node_r2"]
+    assert layers["c3"]["sqnr_db"] < 10 < 25 < layers["c3"]["alone_sqnr_db"]
+
+
+def test_query_key_and_value_are_told_apart_by_their_weights(session, tmp_path):
+    net = transformer(tmp_path)
+    shipped = onnx.load(net.quantised(ranges={"k1": (-200, 200)}))
+    nodes = [*shipped.graph.node]
+    first, last = (next(at for at, node in enumerate(nodes) if node.name == f"node_{each}1") for each in "qk")
+    nodes[first], nodes[last] = nodes[last], nodes[first]
+    swapped = onnx.ModelProto.FromString(shipped.SerializeToString())
+    del swapped.graph.node[:]
+    swapped.graph.node.extend(nodes)
+    assert found(net.measure(session, anonymised(net.save("swapped", swapped)))) == ("node_k1", "coarse scale")
+
+
+def test_a_mask_that_float16_cannot_hold_is_no_culprit(session, tmp_path):
+    net = transformer(tmp_path, masked=-3e38)
+    result = net.measure(session, net.halved(), min_sqnr=45)
+    assert result.outcome == "ok"
+    assert min(each["alone_sqnr_db"] for each in result.accuracy["layers"]) > 50
+
+
+def test_what_a_relu_removes_is_no_error(session, tmp_path):
+    net = convnet(tmp_path)
+    result = net.measure(session, net.quantised(extra_options={"QDQKeepRemovableActivations": True}))
+    layers = {each["name"]: each["alone_sqnr_db"] for each in result.accuracy["layers"]}
+    assert "node_r2" in layers
+    assert min(layers.values()) > 25
+
+
+@pytest.mark.parametrize("steps", [0, -(2**31)])
+def test_a_lost_bias(steps, session, tmp_path):
+    net = convnet(tmp_path)
+    net.change("b3", lambda bias: bias + 3 * np.eye(8)[2])
+    shipped = onnx.load(net.quantised())
+    bias = next(each for each in shipped.graph.initializer if each.name == "b3_quantized")
+    bias.CopyFrom(
+        numpy_helper.from_array(np.where(np.eye(8)[2], np.int32(steps), numpy_helper.to_array(bias)), bias.name)
+    )
+    result = net.measure(session, net.save("lost", shipped))
+    assert found(result) == ("node_c3", "lost bias")
+    assert "channel 2" in result.accuracy["why"]
+
+
+def test_weights_that_are_simply_others(session, tmp_path):
+    net, other = convnet(tmp_path), convnet(tmp_path)
+    other.change("w3", lambda weights: weights * 1.01)
+    result = net.measure(session, other.save("other"))
+    assert found(result) == ("node_c3", "changed weights")
+    assert "1.0%" in result.accuracy["why"]
+
+
+def test_a_model_against_itself_has_no_culprit(session, tmp_path):
+    net = transformer(tmp_path)
+    result = net.measure(session, net.save(), min_sqnr=100)
+    assert (result.outcome, result.accuracy["culprit"], len(result.accuracy["layers"])) == ("ok", None, 35)
+
+
+def outlier_channel(net):
+    """One channel is a thousand times the others, and the next layer all but ignores it."""
+    net.change("b2", lambda bias: bias + 1000 * np.eye(8)[0])
+    net.change("w3", lambda weights: weights * (1 - np.eye(8)[0])[:, None, None])
+    return net.quantised()
+
+
+def outlier_input(net):
+    net.change("w1", lambda weights: weights * np.float32([0, 1, 1])[:, None, None])
+    for sample in net.samples:
+        sample["x"][0, 0] = 500
+    return net.quantised()
+
+
+def outlier_weight(net):
+    net.change("w4", lambda weights: weights * np.float32([300, *[1] * 7])[:, None, None, None])
+    net.change("wy", lambda weights: weights * np.repeat([0, *[1] * 7], 36))
+    return net.quantised()
+
+
+def too_large(net):
+    amplify(net, ["w2", "b2"], ["w3"], 5e4)
+    return net.halved()
+
+
+def too_small(net):
+    amplify(net, ["w2", "b2"], ["w3"], 3e-7)
+    net.change("w3", lambda weights: weights / 1e3)
+    net.change("ws", lambda weights: weights / 1e3)
+    net.change("w4", lambda weights: weights * 1e3)
+    for name in ("b3", "bs"):
+        net.change(name, lambda bias: bias / 1e3)
+    return net.halved()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "node", "cause"),
+    [
+        (outlier_channel, "node_c2", "coarse scale"),
+        (outlier_input, "node_c1", "coarse scale"),
+        (too_large, "node_c2", "float16 overflow"),
+        (too_small, "node_c2", "float16 underflow"),
+    ],
+)
+def test_the_cure_works_as_it_is_printed(spoil, node, cause, session, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    net = convnet(tmp_path)
+    result = net.measure(session, spoil(net), min_sqnr=22)
+    assert (result.outcome, *found(result)) == ("wrong", node, cause)
+    cured = net.measure(session, pasted(net, result), min_sqnr=22)
+    assert cured.outcome == "ok", cured.message
+    assert sqnr(cured) < 90  # the rest of it is still shrunk
+
+
+def test_the_cure_names_the_nodes_of_a_model_that_has_no_names(session, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(0)
+    weights = {"a": random.normal(size=(16, 16)), "b": random.normal(size=(16, 16)) * (1 - np.eye(16)[0])[:, None]}
+    samples = [{"x": random.normal(size=(4, 16)).astype(np.float32)}]
+    net = net_of(
+        "h = MatMul(x, a) g = Add(h, c) y = MatMul(g, b)", {**weights, "c": 3e3 * np.eye(16)[0]}, samples, tmp_path
+    )
+    for node in net.model.graph.node:
+        node.name = ""
+    result = net.measure(session, net.quantised(dynamic=True, reduce_range=True), min_sqnr=15)
+    assert (result.outcome, *found(result)) == ("wrong", "y", "coarse scale")
+    assert net.measure(session, pasted(net, result), min_sqnr=15).outcome == "ok"
+
+
+def test_an_overflow_that_the_cpu_hides_is_still_told(session, tmp_path):
+    """On x86 it computes a run of float16 nodes in float32."""
+    net = net_of("square = Mul(x, x) y = Sqrt(square)", {}, [{"x": np.float32([300, 400, 500])}], tmp_path)
+    result = net.measure(session, net.halved())
+    assert found(result) == ("node_square", "float16 overflow")
+    assert result.outcome == "wrong" or any("overflows float16" in note for note in result.notes)
+
+
+def test_a_fusion_that_exposing_blocks_still_counts_and_no_layer_is_blamed(session, tmp_path):
+    """ONNX Runtime takes this for a layer normalisation, whatever the exponent."""
+    text = """
+        mean = ReduceMean<axes=[-1]>(x)  centred = Sub(x, mean)  power = Pow(centred, four)
+        spread = ReduceMean<axes=[-1]>(power)  safe = Add(spread, tiny)  root = Sqrt(safe)
+        unit = Div(centred, root)  scaled = Mul(unit, gain)  y = Add(scaled, shift)
+    """
+    constants = {"four": 4, "tiny": 1e-5, "gain": np.ones(8), "shift": np.ones(8) / 8}
+    net = net_of(text, constants, [{"x": np.arange(16, dtype=np.float32).reshape(1, 2, 8)}], tmp_path)
+    result = net.measure(session, net.save())
+    assert (result.outcome, result.accuracy["exposed_agrees"], result.accuracy["culprit"]) == ("wrong", False, None)
+    assert result.accuracy["layers"][-1]["sqnr_db"] > 100
+    assert any("disagree" in note for note in result.notes)
+    assert net.measure(session, net.save(), "onnxruntime:unoptimised").accuracy["exposed_agrees"]
