@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 from support.wheels import need_wheel
 
@@ -27,3 +28,10 @@ def to_ort(*originals):
     """
     _python(source, *originals)
     return [path.with_suffix(".ort") for path in originals]
+
+
+def make_packages(folder):
+    """Those of `packages.py`."""
+    need_wheel("coremltools")
+    _python(Path(__file__).with_name("packages.py").read_text(), folder)
+    return folder

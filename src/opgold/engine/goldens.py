@@ -82,6 +82,8 @@ def start_oracle(test: Test, harness: Harness) -> None:
 
 def why_useless(golden: Golden, run: Run) -> str | None:
     """Why this run cannot be compared with it at all."""
+    if not golden.outputs and run.test.needs_golden and golden.unknown:  # a skip would be green
+        raise OpgoldError(f"It ran, but has no golden. {gaps(golden)}")
     if not golden.outputs:
         return f"It ran, but was not checked. {gaps(golden) or '--ignore-output leaves no output.'}"
     if golden.made_by != (run.target.runtime.label, run.setting.version):
@@ -151,7 +153,7 @@ def ask_oracle(test: Test, harness: Harness) -> Ask:
 def _found(test: Test, data: TestData, harness: Harness) -> Golden:
     if data.golden:
         return _without_random(data.golden, test, data, harness)
-    if not test.store:
+    if not (test.store and test.has_stored_golden):
         return _computed(test, data, harness)
     _need_oracle(data)
     if harness.update_golden:
@@ -160,9 +162,10 @@ def _found(test: Test, data: TestData, harness: Harness) -> Golden:
 
 
 def _computed(test: Test, data: TestData, harness: Harness) -> Golden:
-    if test.needs_golden:
+    model_format = find_format(data.model.format)
+    if test.needs_golden and (test.has_stored_golden or not model_format.reference_runtime):
         _need_oracle(data)
-    if not find_format(data.model.format).oracle_reads:
+    if not model_format.oracle_reads:
         return _from_reference_runtime(test, data, harness)
     answer = exact(test, harness)
     unknown = {name: value for name, value in answer.items() if isinstance(value, Unknown)}
@@ -174,21 +177,29 @@ def _computed(test: Test, data: TestData, harness: Harness) -> Golden:
 
 def _need_oracle(data: TestData) -> None:
     if not find_format(data.model.format).oracle_reads:
-        raise BadInput(f"The oracle reads only ONNX, so this {data.model.format} case needs an expected=.")
+        raise BadInput(
+            f"The oracle reads only ONNX, so this {data.model.format} case needs an expected="
+            + (", or outputs stored beside its file." if data.model.path else ".")
+        )
 
 
 def _from_reference_runtime(test: Test, data: TestData, harness: Harness) -> Golden:
     model_format, why = find_format(data.model.format), "nothing here knows its right outputs"
-    if label := model_format.reference_runtime:
+    if not (label := model_format.reference_runtime):
+        why += ", unless `opgold compare ORIGINAL.onnx` is given it"
+    else:
         try:
             report, connection = jobs.run_on_host(test, Runtime.parse(label), data, harness)
         except Unavailable as error:
+            if test.needs_golden:
+                raise
             why += f" ({str(error).rstrip('.')})"
         else:
             if report.status == "ok":
                 version = connection.setting.version
                 note = f"No outputs were given, so it is held against the reference kernels of {label} {version}."
                 return Golden(report.outputs, f"{label} {version}", (label, version), note)
+            why += f" ({label} ends in {report.status})"
     _, outputs = model_format.ports(data.model) or ((), ())
     return Golden({}, "none", unknown=dict.fromkeys([port.name for port in outputs] or ["its outputs"], Unknown(why)))
 

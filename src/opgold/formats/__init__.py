@@ -33,7 +33,9 @@ class Format:
     usual_runtime: str
     reference_runtime: str | None = None  # gives the golden, where the oracle cannot read the format
     oracle_reads = False
+    is_folder = False  # whether a model is a folder with such a suffix
     channels_last = False  # whether converters to it are apt to move an image's channels to the last axis
+    has_signatures = False  # whether a file may hold several entry points
     lowers_from: tuple[str, ...] = ()  # the formats that `lower` takes
     real_converter = ""  # a sentence for when `lower` refuses: what users ship through instead
     impostors: tuple[tuple[bytes, str], ...] = ()  # a pattern for the first bytes of a wrong file, and the complaint
@@ -49,6 +51,10 @@ class Format:
     def ports(self, model: Artifact) -> tuple[list[Port], list[Port]] | None:
         """The inputs, those with a default last, and the outputs. None if only the case can tell."""
         return None
+
+    def signatures(self, model: Artifact) -> list[str]:
+        """The names of its entry points, the usual one first. An artifact's `meta["signature"]` chooses one."""
+        return []
 
     def fingerprint(self, model: Artifact) -> str:
         """A hash that changes whenever the right answer may."""
@@ -119,6 +125,11 @@ def format_of(path: Path) -> Format | None:
     if len(claims) > 1:
         raise BadInput(f"The formats {' and '.join(each.name for each in claims)} each claim {path}. Uninstall one.")
     return claims[0] if claims else None
+
+
+def is_package(folder: Path) -> bool:
+    """Whether this folder is itself a model."""
+    return bool((found := format_of(folder)) and found.is_folder)
 
 
 def suffixes() -> tuple[str, ...]:

@@ -16,6 +16,7 @@ class Port:
     containers: tuple[str, ...] = ()  # "optional", "sequence" or "map", outermost first
     has_default: bool = False
     quantisation: tuple[float, int] | None = None  # the scale and zero point, if its integers stand for real numbers
+    widened: bool = False  # a float16 that its makers' own Python binding passes as float32
     alias: str = ""  # another name that the file has for it
 
     def fits(self, shape: tuple[int, ...]) -> bool:

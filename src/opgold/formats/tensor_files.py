@@ -78,6 +78,8 @@ def fitted(value: Any, port: Port, source: object, side: str) -> Any:
             value = (np.char.decode(value) if value.dtype.kind == "S" else value).astype(object)
     elif value.dtype.name.startswith("void") and port.dtype and value.itemsize == port.dtype.itemsize:
         value = value.view(port.dtype)  # numpy saves bfloat16 and its kin as bare bytes
+    elif port.widened and value.dtype == np.float32:
+        value = value.astype(port.dtype)
     order: Any = "F" if side == "input" and value.flags.fnc else "C"  # a binding is given it as an app would give it
     value = np.asarray(value, None if value.dtype.isnative else value.dtype.newbyteorder("="), order=order)
     if side == "input" and (not port.fits(value.shape) or (port.dtype is not None and port.dtype != value.dtype)):

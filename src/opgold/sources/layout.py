@@ -7,7 +7,7 @@ from pathlib import Path
 
 from opgold.errors import BadInput
 from opgold.files import shown
-from opgold.formats import format_of
+from opgold.formats import format_of, is_package
 from opgold.formats.tensor_files import SUFFIXES
 
 _DATA_SET = re.compile(r"test_data_set_.*|(?i:test[-_ ]?data[-_ ]?(set[-_ ]?[0-9]*|[0-9]+))")
@@ -37,7 +37,7 @@ class Layout:
                 if _DATA_SET.fullmatch(entry.name):
                     layout.data_sets.append(path)
                 elif path.is_dir() if entry.is_symlink() else entry.is_dir():
-                    layout.folders.append(path)
+                    (layout.models if is_package(path) else layout.folders).append(path)
                 elif format_of(path):
                     layout.models.append(path)
                 elif path.suffix.lower() in SUFFIXES or _ANSWER.fullmatch(entry.name):

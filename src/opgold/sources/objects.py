@@ -8,9 +8,10 @@ from dataclasses import replace
 import onnx
 
 from opgold.errors import BadInput
+from opgold.sources.file_cases import as_checked
 from opgold.sources.paths import Found, find_tests
 from opgold.sources.tests import Test, case_test
-from opgold.sources.user_models import UserOptions, check_options, model_test
+from opgold.sources.user_models import UserOptions, check_options, model_tests
 from opgold.suite.case import Case, Model, Suite
 
 Checkable = str | os.PathLike[str] | onnx.ModelProto | Model | Case | Suite
@@ -39,11 +40,14 @@ def _tests(given: object, options: UserOptions) -> list[Test]:
     if isinstance(given, Suite):
         if not given.cases:
             raise BadInput("This Suite has no case, so it could never fail. Add one.")
-        return [case_test(case, suite=given, needs_golden=True, may_skip=True, has_source=True) for case in given.cases]
+        return [
+            as_checked(case_test(case, suite=given, needs_golden=True, may_skip=True, has_source=True))
+            for case in given.cases
+        ]
     if isinstance(given, Case):
-        return [case_test(given, suite=Suite(cases=[given]), needs_golden=True, has_source=True)]
+        return [as_checked(case_test(given, suite=Suite(cases=[given]), needs_golden=True, has_source=True))]
     if isinstance(given, onnx.ModelProto | Model):
-        return [model_test(given, None, options)]
+        return model_tests(given, None, options)
     raise BadInput(
         f"opgold cannot check a {type(given).__name__}. Give a path, an onnx.ModelProto, Onnx(...), a Case or a Suite."
     )

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from opgold.errors import BadInput
+from opgold.errors import BadInput, unknown_name
 from opgold.files import explained, shown
+from opgold.formats import is_package
 from opgold.formats.onnx.text import Onnx
 from opgold.sources.layout import Layout
 from opgold.sources.suite_files import SuiteFile, find_suite_file, load_suite_file, locate
 from opgold.sources.suite_modules import SuiteSkipped, forget_modules
 from opgold.sources.tests import Test, TestData
-from opgold.sources.user_models import UserOptions, check_options, model_test
+from opgold.sources.user_models import UserOptions, check_options, model_tests
 from opgold.suite.case import Case
 from opgold.suite_source import is_python, is_suite_file
 
@@ -92,12 +93,22 @@ def _in_argument(text: str, options: UserOptions, files: dict[Path, SuiteFile]) 
         raise BadInput(f"{file!r} does not exist. Check the path.")
     if is_python(path) and not path.is_dir():
         yield from _in_python(path, files, name)
-    elif name:
-        raise BadInput(f"{file} is no suite file, so it has no case {name!r}. Leave out the part from :: on.")
-    elif path.is_dir():
-        yield from _in_folder(path, options, files, set())
+        return
+    if path.is_dir() and not is_package(path):
+        found = _in_folder(path, options, files, set())
     else:
-        yield path, model_test(path, None, options)
+        found = ((path, test) for test in model_tests(path, None, options))
+    yield from [_signature_named(name, file, path, found)] if name else found
+
+
+def _signature_named(name: str, text: str, path: Path, found: Iterator[_Located]) -> _Located:
+    own = f"{shown(path)}::"
+    signatures = {test.id.removeprefix(own): (file, test) for file, test in found if test.id.startswith(own)}
+    if not signatures:
+        raise BadInput(f"{text} is no suite file, so it has no case {name!r}. Leave out the part from :: on.")
+    if name not in signatures:
+        raise BadInput(f"{text}: {unknown_name('signature', name, signatures)}")
+    return signatures[name]
 
 
 def _narrowed(test: Test, target: str) -> Test:
@@ -118,13 +129,13 @@ def _in_folder(folder: Path, options: UserOptions, files: dict[Path, SuiteFile],
     with explained("read", folder):
         layout = Layout.of(folder)
     if model := layout.case_model():
-        yield folder, model_test(model, layout, options, named_after=folder)
+        yield from ((folder, test) for test in model_tests(model, layout, options, named_after=folder))
     # What lies beside a model's test data is part of that case, unless it is a suite.
     inner = [] if model and layout.data_sets else [*layout.folders, *layout.data_sets, *layout.models]
     for entry in sorted([*inner, *filter(is_suite_file, layout.others)]):
         if entry in layout.models:
             if entry != model:
-                yield entry, model_test(entry, layout, options)
+                yield from ((entry, test) for test in model_tests(entry, layout, options))
         elif entry in layout.others:
             yield from _in_python(entry, files)
         elif entry.is_dir():

@@ -9,6 +9,7 @@ from opgold.devices import find_device
 from opgold.errors import BadInput
 from opgold.files import shown
 from opgold.golden.store import MANIFEST, GoldenStore
+from opgold.sources.file_cases import as_checked
 from opgold.sources.suite_modules import import_suite
 from opgold.sources.tests import Test, case_test
 from opgold.suite import claims
@@ -38,7 +39,7 @@ class SuiteFile:
 
     def test(self, case: Case) -> Test:
         built_in, name = self.id == CONFORMANCE, f"{self.id}::{case.name}"
-        return case_test(
+        test = case_test(
             case,
             id=name,
             suite=self.suite,
@@ -50,6 +51,7 @@ class SuiteFile:
             may_skip=True,
             has_source=not built_in,
         )
+        return as_checked(test)
 
 
 def locate(text: str) -> Path:

@@ -8,13 +8,16 @@ from functools import partial
 from typing import Any
 
 from opgold.errors import BadInput, unknown_name
-from opgold.formats import find_format
+from opgold.formats import find_format, format_of
+from opgold.formats.generated_inputs import InputMaker, Sizes
 from opgold.formats.limits import Limits
 from opgold.formats.matching import Matching
+from opgold.formats.model_file import ModelFile
 from opgold.formats.onnx.text import Onnx
 from opgold.formats.ports import Port
 from opgold.golden.reference import Golden
 from opgold.golden.store import GoldenStore
+from opgold.sources.signatures import signatures_of
 from opgold.sources.steps import Steps, check_feedback, later_steps
 from opgold.suite.case import Case, Refusal, Suite
 from opgold.suite.claims import Check
@@ -98,7 +101,14 @@ class Test:
 
     @property
     def has_stored_golden(self) -> bool:
-        return self.store is not None and self.case.expected is None
+        """A file that is only named, or that the oracle cannot read, gets its golden as in `opgold check`."""
+        case = self.case
+        if self.store is None or case.expected is not None:
+            return False
+        if not isinstance(case.model, ModelFile):
+            return True
+        model_format = format_of(case.model.path)
+        return bool(model_format and model_format.oracle_reads and (case.inputs or self.store.previous(case.name)))
 
     def with_case(self, case: Case) -> "Test":
         return replace(self, case=case, read=reader(case))
@@ -108,7 +118,9 @@ class Test:
 
 
 def case_test(case: Case, **fields: Any) -> Test:
-    return Test(**{"id": case.name, "case": case, "read": reader(case), **fields})
+    model_format = format_of(case.model.path) if isinstance(case.model, ModelFile) else None
+    usual = model_format and model_format.usual_runtime
+    return Test(**{"id": case.name, "case": case, "read": reader(case), "usual_runtime": usual, **fields})
 
 
 def reader(case: Case) -> Callable[[], TestData]:
@@ -133,13 +145,19 @@ def _read(case: Case) -> TestData:
     model = case.model.build(inputs)
     if isinstance(case.expected, Refusal):
         return TestData(model, inputs)
+    notes: tuple[str, ...] = ()
+    if isinstance(case.model, ModelFile) and (case.expected is None or callable(case.expected)):
+        inputs, notes = _completed(model, inputs)
+    if "signature" not in model.meta and isinstance(case.model, ModelFile):
+        others = signatures_of(case.model.path, Limits.configured())[1:]
+        notes += (f"Only its first signature ran. Give {', '.join(others)} a case with signature=.",) if others else ()
     golden = _expected(case, inputs)
     model_format = find_format(model.format)
     if model_format.oracle_reads and (ports := model_format.ports(model)):
         _check_against(ports[0], inputs, "inputs=", "input")
         if golden:
             _check_against(ports[1], golden.outputs, "expected=", "output")
-    return TestData(model, inputs, golden, steps=_steps(case, model))
+    return TestData(model, inputs, golden, notes, steps=_steps(case, model))
 
 
 def _expected(case: Case, inputs: Tensors) -> Golden | None:
@@ -166,6 +184,18 @@ def _steps(case: Case, model: Artifact) -> Steps | None:
 
     steps = later_steps(case.feedback, case.feedback_steps, inputs_of)
     return replace(steps, answer=partial(_expected, case)) if steps and callable(case.expected) else steps
+
+
+def _completed(model: Artifact, given: Tensors) -> tuple[Tensors, tuple[str, ...]]:
+    """With the inputs that a case leaves out generated, and a note of those."""
+    ports, _ = find_format(model.format).ports(model) or ([], [])
+    names = [port.name for port in ports]
+    if not (lacking := [port.name for port in ports if port.name not in given and not port.has_default]):
+        return given, ()
+    for name in given.keys() - set(names):
+        raise BadInput(f"inputs= does not fit the model. {unknown_name('input', name, names)}")
+    inputs = InputMaker(str(model.path), model, Sizes(), Limits.configured()).complete(ports, given)
+    return inputs, (f"Generated {', '.join(lacking)}, which inputs= leaves out.",)
 
 
 def _check_against(ports: list[Port], tensors: Tensors, field: str, side: str) -> None:

@@ -15,7 +15,7 @@ from opgold.files import shown
 from opgold.formats import find_format, format_of
 from opgold.formats.generated_inputs import InputMaker, Sizes
 from opgold.formats.limits import Limits
-from opgold.formats.model_file import ModelFile, open_model
+from opgold.formats.model_file import ModelFile, open_model, with_signature
 from opgold.formats.onnx.text import Onnx
 from opgold.formats.ports import Port, Shape
 from opgold.formats.tensor_files import SUFFIXES
@@ -23,6 +23,7 @@ from opgold.golden.reference import Golden
 from opgold.sources import runtime_options, user_data
 from opgold.sources.decoders import Decoder
 from opgold.sources.layout import Layout
+from opgold.sources.signatures import data_sets_of, foreign_inputs, signatures_of
 from opgold.sources.steps import check_feedback, later_steps
 from opgold.sources.tests import Test, TestData
 from opgold.suite.case import Case, Model, Tolerance
@@ -99,6 +100,7 @@ class _Reader:
     data_set: Path | None
     options: UserOptions
     unused: tuple[Path, ...] = ()  # data near the model that no data set reads
+    signature: str | None = None
     shapes: Mapping[str, Shape] = field(default_factory=dict)  # for generated inputs, where the user does not say
 
     @property
@@ -107,7 +109,7 @@ class _Reader:
 
     def open(self) -> Artifact:
         if isinstance(self.source, Path):
-            return open_model(self.source, self.options.limits)
+            return with_signature(open_model(self.source, self.options.limits), self.signature)
         if isinstance(self.source, Onnx):
             self.source.check_nodes()
         return self.source.build(materialise(self.options.arrays) if isinstance(self.source, Onnx) else {})
@@ -150,16 +152,31 @@ def check_options(tests: Sequence[Test], options: UserOptions) -> None:
                 raise BadInput(f"{where}: {unknown_name(kind, name, names[kind])}{cure}")
 
 
-def model_test(
+def model_tests(
     model: Path | Model | onnx.ModelProto, layout: Layout | None, options: UserOptions, named_after: Path | None = None
-) -> Test:
-    """`layout` is of the model's folder, if that has been listed already."""
+) -> list[Test]:
+    """One, or one for each signature. `layout` is of the model's folder, if that has been listed already."""
     source = Onnx.made_by(lambda: model) if isinstance(model, onnx.ModelProto) else model
+    chosen = source.signature if isinstance(source, ModelFile) else None
     if isinstance(source, ModelFile):
         source = source.path
+    signatures = signatures_of(source, options.limits) if isinstance(source, Path) else []
+    wanted: Sequence[str | None] = signatures if signatures and not chosen else [chosen]
+    return [_model_test(source, layout, options, named_after, each, signatures) for each in wanted]
+
+
+def _model_test(
+    source: Path | Model,
+    layout: Layout | None,
+    options: UserOptions,
+    named_after: Path | None,
+    signature: str | None,
+    signatures: list[str],
+) -> Test:
     case_model: Model
     if isinstance(source, Path):
-        name, model_format, case_model = shown(named_after or source), format_of(source), ModelFile(source)
+        name = shown(named_after or source) + (f"::{signature}" if signatures else "")
+        model_format, case_model = format_of(source), ModelFile(source, signature=signature)
         rerun = () if options.arrays or options.expected else ("opgold", "check", name, *options.flags)
     else:
         name, model_format, case_model, rerun = "model", None, source, ()
@@ -172,13 +189,17 @@ def model_test(
             # Whoever gives a model sizes or data of their own has not asked for what happens to lie beside it.
             own = options.sizes.dims or options.sizes.shapes or options.inputs or options.arrays or options.expected
             data_sets, unused = layout.data_of(None if own and not (named_after and layout.data_sets) else source)
+            if signature and signatures:
+                data_sets = data_sets_of(signature, signatures, data_sets)
     no_data: list[Path | None] = [None]
     first, *further = (
         Test(
             name,
             case,
-            _Reader(source, data_set, options, tuple(unused)),
-            data_set=data_set.name if data_set and len(data_sets) > 1 else "",
+            _Reader(source, data_set, options, tuple(unused), signature),
+            data_set=(data_set.parent if data_set.name == signature else data_set).name
+            if data_set and len(data_sets) > 1
+            else "",
             usual_runtime=model_format.usual_runtime if model_format else None,
             ignored=options.ignored,
             limits=options.limits,
@@ -214,10 +235,14 @@ def _read(reader: _Reader, label: str) -> TestData:
             unused = [
                 path for path in Layout.of(folder).tensors if path in unused or path.suffix.lower() not in SUFFIXES
             ]
+        if reader.signature:
+            unused = [path for path in unused if path.name not in find_format(model.format).signatures(model)]
     if answer:
         _check_whole(str(folder), stored, answer, inputs, outputs, options)
-    given = user_data.from_flags(options.inputs, inputs, options.limits)
-    given |= user_data.from_python(options.arrays, "input", inputs)
+    foreign = foreign_inputs(model)
+    flags = [text for text in options.inputs if text.partition("=")[0] not in foreign]
+    given = user_data.from_flags(flags, inputs, options.limits)
+    given |= user_data.from_python({k: v for k, v in options.arrays.items() if k not in foreign}, "input", inputs)
     maker = InputMaker(label, model, options.sizes, options.limits)
     decoder = None if options.feedback else Decoder.of(inputs, outputs)
     known = stored | given

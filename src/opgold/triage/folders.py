@@ -38,14 +38,20 @@ def holds_all_of(case: Case) -> bool:
 
 
 def write_test_data(
-    folder: Path, inputs: Tensors, outputs: Tensors, before: Sequence[Tensors] = (), after: Sequence[Tensors] = ()
+    folder: Path,
+    inputs: Tensors,
+    outputs: Tensors,
+    before: Sequence[Tensors] = (),
+    after: Sequence[Tensors] = (),
+    signature: str = "",
 ) -> None:
     """The inputs that ran `before` and `after` in the same session are data sets too."""
     data_sets = [*((each, {}) for each in before), (inputs, outputs), *((each, {}) for each in after)]
     for number, data_set in enumerate(data_sets):
+        inner = folder / f"test_data_set_{number}" / signature
         for side, tensors in zip(("input", "output"), data_set, strict=True):
             for index, (name, value) in enumerate(tensors.items()):
-                write_atomically(folder / f"test_data_set_{number}" / f"{side}_{index}.pb", _serialised(name, value))
+                write_atomically(inner / f"{side}_{index}.pb", _serialised(name, value))
 
 
 def _serialised(name: str, value: Any) -> bytes:

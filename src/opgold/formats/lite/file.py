@@ -98,6 +98,7 @@ class LiteFile:
             self.codes = [code.scalar(3, "i") or code.scalar(0, "b") for code in self.root.tables(1)]
             self._check_whole()
             self.signatures = {each.text(2): each for each in self.root.tables(7)}
+            self.subgraphs = {name: each.scalar(4, "I") for name, each in self.signatures.items()}
             self.signature_key, self.subgraph = self._chosen(model.meta.get("signature"))
             self.graph = main = self.root.tables(2)[self.subgraph]
             self.operators = Counter(self._name_of(operator) for operator in main.tables(3))
@@ -121,7 +122,7 @@ class LiteFile:
         }
 
     def _chosen(self, key: str | None) -> tuple[str | None, int]:
-        subgraphs = {name: each.scalar(4, "I") for name, each in self.signatures.items()}
+        subgraphs = self.subgraphs
         if key is None:
             return next((name for name, index in subgraphs.items() if index == 0), None), 0
         if key not in subgraphs:

@@ -20,6 +20,7 @@ class LiteFormat(Format):
     real_converter = "For a real one, use --runtime onnx2tf, or --runtime onnx2tf+onert."
     impostors = (*BAD_DOWNLOADS, *OTHER_MODELS, MISNAMED["ort"])
     channels_last = True
+    has_signatures = True
 
     def __init__(self, name: str, usual_runtime: str) -> None:
         self.name, self.suffixes, self.usual_runtime = name, (f".{name}",), usual_runtime
@@ -27,6 +28,10 @@ class LiteFormat(Format):
     def ports(self, model: Artifact) -> tuple[list[Port], list[Port]]:
         file = _read(model)
         return [_port(end) for end in file.inputs], [_port(end) for end in file.outputs]
+
+    def signatures(self, model: Artifact) -> list[str]:
+        subgraphs = _read(model).subgraphs
+        return sorted(subgraphs, key=subgraphs.__getitem__)
 
     def precision(self, model: Artifact) -> str | None:
         half = TENSOR_TYPES.index("float16")

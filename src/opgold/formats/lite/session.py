@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opgold.formats.lite.file import BadModelFile, LiteFile, Port
-from opgold.worker.backend import Backend, Context, Refused, Session
+from opgold.worker.backend import Backend, Context, Missing, Refused, Session
 from opgold.worker.job import Artifact, Job, Report, Tensors
 
 Arrays = list["np.ndarray[Any, Any]"]
@@ -72,6 +72,13 @@ class LiteBackend(Backend):
             return LiteFile(Artifact(Path(path).suffix[1:].lower(), path=path)).signature()
         except BadModelFile as fault:
             raise Refused(str(fault)) from None
+
+
+def need_first_subgraph(model: Artifact, runtime: str) -> None:
+    if "signature" in model.meta and LiteFile(model).subgraph:
+        raise Missing(
+            f"{runtime} runs only a file's first signature. {model.meta['signature']} needs a .tflite on litert."
+        )
 
 
 def as_file(model: Artifact, context: Context) -> Path:

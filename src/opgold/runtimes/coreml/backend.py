@@ -10,7 +10,7 @@ from typing import Any
 
 from opgold.formats.mil.options import FIRST_MACOS, Options
 from opgold.formats.mil.program import Program
-from opgold.runtimes.coreml import native, rule
+from opgold.runtimes.coreml import native, rule, shipped
 from opgold.runtimes.coreml.emulator import EmulatedSession
 from opgold.runtimes.coreml.package import Package, all_passes, build_package
 from opgold.worker.backend import Backend, Context, Missing, Session
@@ -44,14 +44,19 @@ class CoreMlBackend(Backend):
         return {} if self.emulated else {"macos": list(native.macos_version())}
 
     def load(self, job: Job, context: Context) -> Session:
-        options = Options.of(job.options)
+        options = self.options_of(job)
         if not self.emulated:
             native.check_macos(options)
         package = self.convert_to_package(job.model, options, context)
         context.stage("load")
         return EmulatedSession(package) if self.emulated else native.NativeSession(package)
 
+    def options_of(self, job: Job) -> Options:
+        return shipped.options_of(job) if job.model.format == "mlpackage" else Options.of(job.options)
+
     def convert_to_package(self, model: Artifact, options: Options, context: Context) -> Package:
+        if model.format == "mlpackage":
+            return shipped.open_package(model, options)
         context.stage("convert")
         return build_package(Program.from_artifact(model), options, context.scratch())
 

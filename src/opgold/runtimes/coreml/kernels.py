@@ -1,4 +1,4 @@
-"""MIL's operations in numpy: those that the lowering writes, and those that coremltools' passes make of them.
+"""MIL's operations in numpy: those that the lowering writes, and those that coremltools makes of common networks.
 
 A kernel's arguments are the operation's parameters. It has a default only where the Builder leaves one out.
 """
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from opgold.runtimes.coreml import windows
+from opgold.runtimes.coreml import indexing, weights, windows
 from opgold.runtimes.coreml.windows import Array, per_channel
 
 _erf = np.vectorize(math.erf, otypes=[np.float64])
@@ -62,6 +62,19 @@ def _gelu(x: Array, mode: str) -> Array:
 
 def _matmul(x: Array, y: Array, transpose_x: Array, transpose_y: Array) -> Array:
     return (x.swapaxes(-1, -2) if transpose_x else x) @ (y.swapaxes(-1, -2) if transpose_y else y)
+
+
+def _attention(query: Array, key: Array, value: Array, attn_mask: Array = None) -> Array:
+    scores = query @ key.swapaxes(-1, -2) / math.sqrt(query.shape[-1])
+    if attn_mask is not None:
+        scores = np.where(attn_mask, scores, -np.inf) if attn_mask.dtype == bool else scores + attn_mask
+    return _softmax(scores, -1) @ value
+
+
+def _cumsum(x: Array, axis: Array, exclusive: Array, reverse: Array) -> Array:
+    turned = np.flip(x, int(axis)) if reverse else x
+    sums = np.cumsum(turned, int(axis)) - (turned if exclusive else 0)
+    return np.flip(sums, int(axis)) if reverse else sums
 
 
 def _batch_norm(x: Array, mean: Array, variance: Array, epsilon: Array, gamma: Array = 1, beta: Array = 0) -> Array:
@@ -125,6 +138,12 @@ KERNELS: dict[str, Callable[..., Array]] = {
     "pow": _binary(np.power),
     "maximum": _binary(np.maximum),
     "minimum": _binary(np.minimum),
+    "floor_div": _binary(np.floor_divide),
+    **{name: _binary(getattr(np, name)) for name in ("equal", "not_equal", "greater", "greater_equal", "less")},
+    **{name: _binary(getattr(np, name)) for name in ("less_equal", "logical_and", "logical_or", "logical_xor")},
+    "logical_not": _unary(np.logical_not),
+    "sign": _unary(np.sign),
+    "select": lambda cond, a, b: np.where(cond, a, b),
     "clip": lambda x, alpha, beta: np.minimum(np.maximum(x, alpha), beta),
     "elu": lambda x, alpha: np.where(x > 0, x, alpha * np.expm1(x)),
     "gelu": _gelu,
@@ -144,10 +163,14 @@ KERNELS: dict[str, Callable[..., Array]] = {
     "max_pool": windows.max_pool,
     "linear": lambda x, weight, bias: x @ weight.T + bias,
     "matmul": _matmul,
+    "scaled_dot_product_attention": _attention,
     "batch_norm": _batch_norm,
     "instance_norm": _instance_norm,
     "layer_norm": _layer_norm,
-    **{f"reduce_{name}": _reduction(getattr(np, name)) for name in ("max", "mean", "min", "sum")},
+    **{f"reduce_{name}": _reduction(getattr(np, name)) for name in ("max", "mean", "min", "prod", "sum")},
+    "reduce_l2_norm": _reduction(lambda x, **how: np.sqrt(np.sum(x * x, **how))),
+    "reduce_sum_square": _reduction(lambda x, **how: np.sum(x * x, **how)),
+    "cumsum": _cumsum,
     "reduce_log_sum_exp": _reduction(_log_sum_exp),
     "reduce_argmax": _index_of(np.argmax),
     "reduce_argmin": _index_of(np.argmin),
@@ -161,4 +184,6 @@ KERNELS: dict[str, Callable[..., Array]] = {
     "split": _split,
     "squeeze": lambda x, axes=None: np.squeeze(x, None if axes is None else tuple(axes)),
     "transpose": lambda x, perm: x.transpose(perm),
+    **indexing.KERNELS,
+    **weights.KERNELS,
 }

@@ -41,7 +41,9 @@ class NativeSession(Session):
         self.compute_units = ct.ComputeUnit[package.options.compute_units]
         began = time.perf_counter()
         with refusals():
-            self.model = ct.models.MLModel(str(package.path), compute_units=self.compute_units)
+            self.model = ct.models.MLModel(
+                str(package.path), compute_units=self.compute_units, **package.function_choice
+            )
         self.load_s = time.perf_counter() - began
         # MLModel only warns of a compiler error, and raises it at the first prediction, which is the wrong stage.
         if self.model._framework_error is not None:
@@ -73,10 +75,13 @@ class NativeSession(Session):
             report.details["no_compute_plan"] = str(error)
 
     def _predict(self, features: Tensors) -> Any:
+        given = self.package.with_images(features)
         with refusals():
-            return self.model.predict(features)
+            return self.model.predict(given)
 
     def _compute_plan(self) -> Any:
+        if self.package.function_name != "main":
+            raise Missing("opgold reads the compute plan only of a function called main.")
         if macos_version() < FIRST_MACOS_WITH_PLAN:
             raise Missing("The compute plan needs macOS 14.4.")
         try:

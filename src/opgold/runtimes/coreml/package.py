@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,14 @@ import numpy as np
 
 from opgold.errors import unknown_name
 from opgold.formats.mil.options import Options
-from opgold.formats.mil.program import Program, Var
+from opgold.formats.mil.program import Port, Program, Var
+from opgold.formats.mlpackage.manifest import spec_path
 from opgold.runtimes.coreml import proto
-from opgold.worker.backend import Refused, refusals
+from opgold.worker.backend import Missing, Refused, refusals
 from opgold.worker.job import Report, Tensors
 
-_MODEL_FOLDER = "Data/com.apple.CoreML"
+# What Core ML's Python binding gives, and the type that it stands for.
+_NARROWED = (("float32", "float16"), ("int32", "int64"))
 
 
 @dataclass(frozen=True)
@@ -25,29 +27,43 @@ class Package:
 
     path: Path
     spec: Any  # as it was read back from the file
-    program: Program
     options: Options
+    # By Core ML's name for each.
+    input_ports: Mapping[str, Port]
+    output_ports: Mapping[str, Port]
+    function_name: str = "main"
+    images: Mapping[str, str] = field(default_factory=dict)  # the colour space of each input that is one
+
+    @property
+    def function_choice(self) -> dict[str, str]:
+        """For coremltools' loaders, whose old releases know of one function only."""
+        return {"function_name": self.function_name} if getattr(self.spec.description, "functions", None) else {}
 
     def read_function(self) -> proto.Function:
-        return proto.read_function(self.spec, self.path / _MODEL_FOLDER)
+        return proto.read_function(self.spec, spec_path(self.path).parent, self.function_name)
 
     def features(self, inputs: Tensors) -> Tensors:
         """A case's inputs as coremltools' `predict` needs them: float32 or int32, rank 1 up, contiguous, writable."""
-        given = [inputs[port.name] for port in self.program.inputs]
+        given = {name: inputs[port.name] for name, port in self.input_ports.items()}
         return {
-            feature.name: np.array(value, np.float32 if value.dtype.kind == "f" else np.int32, order="C", ndmin=1)
-            for feature, value in zip(self.spec.description.input, given)
+            name: np.array(value, np.float32 if value.dtype.kind == "f" else np.int32, order="C", ndmin=1)
+            for name, value in given.items()
         }
+
+    def with_images(self, features: Tensors) -> Tensors:
+        """Core ML takes an image as Pillow's, and hands the program its channels first."""
+        return {**features, **{name: _image(features[name][0], space) for name, space in self.images.items()}}
 
     def outputs(self, predicted: Mapping[str, Any]) -> Tensors:
         """A prediction under the case's names. Only what Core ML cannot express is undone, so a wrong shape shows."""
         outputs = {}
-        for feature, port in zip(self.spec.description.output, self.program.outputs):
-            value = np.asarray(predicted[feature.name])
-            declared = feature.type.multiArrayType
-            wanted = port.dtype or ("float16" if declared.dataType == declared.FLOAT16 else None)
-            if (value.dtype.name, wanted) in (("float32", "float16"), ("int32", "int64")):
-                value = value.astype(wanted)
+        for name, port in self.output_ports.items():
+            value = predicted[name]
+            if isinstance(value, dict):  # a classifier's probabilities
+                value = np.array([[value[label] for label in proto.class_labels(self.spec, self.function_name)]], "f")
+            value = np.asarray(value)
+            if (value.dtype.name, port.dtype) in _NARROWED:
+                value = value.astype(port.dtype)
             outputs[port.name] = value.reshape(()) if port.shape == [] and value.shape == (1,) else value
         return outputs
 
@@ -60,8 +76,21 @@ class Package:
         """A pipeline without the casting pass stays in float32, and must not get float16's tolerance."""
         from coremltools.proto.MIL_pb2 import FLOAT16
 
-        results = (result for op in proto.main_block(self.spec).operations for result in op.outputs)
+        if not self.spec.HasField("mlProgram"):  # Core ML chooses the precision of a neural network's layers
+            return self.options.compute_units != "CPU_ONLY"
+        results = (result for op in proto.main_block(self.spec, self.function_name).operations for result in op.outputs)
         return any(result.type.tensorType.dataType == FLOAT16 for result in results)
+
+
+def _image(planes: Any, colour_space: str) -> Any:
+    try:
+        from PIL import Image
+    except ImportError:
+        raise Missing("coremltools passes an image through Pillow. Install it: pip install pillow") from None
+    if colour_space == "GRAYSCALE_FLOAT16":
+        return Image.fromarray(planes[0])
+    pixels = np.moveaxis(planes[::-1] if colour_space == "BGR" else planes, 0, -1).astype(np.uint8, order="C")
+    return Image.fromarray(pixels[..., 0] if colour_space == "GRAYSCALE" else pixels)
 
 
 def build_package(program: Program, options: Options, folder: Path) -> Package:
@@ -86,8 +115,15 @@ def build_package(program: Program, options: Options, folder: Path) -> Package:
         )
     spec = model.get_spec()
     proto.edit(spec, program.edits)
-    ct.utils.save_spec(spec, str(path / _MODEL_FOLDER / "model.mlmodel"))
-    return Package(path, ct.utils.load_spec(str(path)), program, options)
+    ct.utils.save_spec(spec, str(spec_path(path)))
+    spec = ct.utils.load_spec(str(path))
+    inputs = {feature.name: port for feature, port in zip(spec.description.input, program.inputs)}
+    outputs = {}
+    for feature, port in zip(spec.description.output, program.outputs):
+        declared = feature.type.multiArrayType
+        half = "float16" if declared.dataType == declared.FLOAT16 else None
+        outputs[feature.name] = replace(port, dtype=port.dtype or half)
+    return Package(path, spec, options, inputs, outputs)
 
 
 def _pipeline(options: Options) -> Any:

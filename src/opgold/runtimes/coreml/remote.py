@@ -15,7 +15,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from opgold.formats.mil.options import Options
 from opgold.runtimes.coreml import native
 from opgold.runtimes.coreml.backend import CoreMlBackend
 from opgold.runtimes.coreml.devicectl import Container, DevicectlFailed, is_running
@@ -86,7 +85,7 @@ class RemoteBackend(CoreMlBackend):
         self._target = target
 
     def load(self, job: Job, context: Context) -> Session:
-        options, ios = Options.of(job.options), tuple(self._target["ios"])
+        options, ios = self.options_of(job), tuple(self._target["ios"])
         native.check_macos(options)  # the model is compiled on the Mac
         target = options.minimum_deployment_target
         if ios < (int(target.removeprefix("iOS")),):
@@ -94,7 +93,9 @@ class RemoteBackend(CoreMlBackend):
         package = self.convert_to_package(job.model, options, context)
         context.stage("load")
         units = self.ct.ComputeUnit[options.compute_units]
-        model = self._wrapper.from_spec_or_path(str(package.path), "", units, device=self._device(context))
+        model = self._wrapper.from_spec_or_path(
+            str(package.path), "", units, device=self._device(context), **package.function_choice
+        )
         has_plan = ios >= _FIRST_IOS_WITH_PLAN and native.macos_version() >= native.FIRST_MACOS_WITH_PLAN
         return RemoteSession(package, model, self._loop, has_plan)
 
@@ -140,6 +141,8 @@ class RemoteSession(Session):
         }
         units = report.details["compute_units"] = self.package.options.compute_units
         try:
+            if self.package.function_name != "main":
+                raise Missing("opgold reads the compute plan only of a function called main.")
             if not self._has_plan:
                 raise Missing("The compute plan needs iOS 17.4 and macOS 14.4.")
             report.placement = placement_of(self._ask(self.model.retrieve_compute_plan()), units)
@@ -155,6 +158,8 @@ class RemoteSession(Session):
         features = self.package.features(inputs)
         if not any(value.size for value in features.values()):
             raise Missing("ModelRunner cannot take inputs that are all empty. Run this case on the Mac.")
+        if self.package.images:
+            raise Missing("ModelRunner takes no images. Run this model on the Mac, or convert it with a TensorType.")
         return features
 
     def _ask(self, request: Awaitable[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""What Core ML's script needs. An ML Program has no file, so the script builds it."""
+"""What Core ML's script needs. A program that opgold lowered has no file, so the script builds it."""
 
 from typing import Any
 
@@ -6,12 +6,15 @@ import numpy as np
 
 from opgold.formats.mil.options import Options
 from opgold.formats.mil.program import Program, Var
+from opgold.formats.mlpackage.description import chosen_function
 from opgold.spec import NoScript, ScriptParts
 from opgold.worker.job import Job, Tensors
 
 
 def script_parts(job: Job, version: str) -> ScriptParts:
     """The Builder calls as lines of Python, and their weights as arrays."""
+    if job.model.format == "mlpackage":
+        return _for_package(job)
     program = Program.from_artifact(job.model)
     if program.edits:
         raise NoScript("the case edits the saved ML Program, which a script of Builder calls cannot show")
@@ -39,3 +42,12 @@ def script_parts(job: Job, version: str) -> ScriptParts:
     inputs, outputs = ([port.name for port in ports] for ports in (program.inputs, program.outputs))
     values = {"program": program, "calls": calls, "coreml": Options.of(job.options)}
     return ScriptParts(job.model, inputs, outputs, values, arrays)
+
+
+def _for_package(job: Job) -> ScriptParts:
+    function = chosen_function(job.model)
+    inputs, outputs = function.inputs, function.outputs
+    if any(port.dtype == np.uint8 or port.shape == (1, "classes") for port in (*inputs, *outputs)):
+        raise NoScript("the package takes an image or gives class labels, which the script does not pass")
+    values = {"program": None, "coreml": Options.of(job.options), "function": job.model.meta.get("signature")}
+    return ScriptParts(job.model, [port.name for port in inputs], [port.name for port in outputs], values)

@@ -12,7 +12,7 @@ SPEC = Spec(
     "opgold.runtimes.coreml.variants:backend_for",
     distribution="coremltools",
     module="coremltools",
-    formats=("mil",),
+    formats=("mil", "mlpackage"),
     variants=("emulated",),
     emulated=("emulated",),
     options=OPTION_NAMES,

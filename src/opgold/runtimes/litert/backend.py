@@ -10,10 +10,12 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from opgold.formats.lite.file import LiteFile
-from opgold.formats.lite.session import Arrays, LiteBackend, LiteSession
+from opgold.formats.lite.session import Arrays, LiteBackend, LiteSession, need_first_subgraph
 from opgold.runtimes.litert.circle_as_tflite import as_tflite
-from opgold.worker.backend import Context, Session, refusals
+from opgold.worker.backend import Context, Missing, Session, refusals
 from opgold.worker.job import Job, Report
 
 _RESOLVERS = {"": "AUTO", "xnnpack": "AUTO", "builtin": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "reference": "BUILTIN_REF"}
@@ -66,6 +68,32 @@ class LiteRtSession(LiteSession):
         report.placement = {"accelerator": accelerator, "reasons": [], "providers": providers}
 
 
+class SignatureSession(LiteSession):
+    """Any signature but the first. LiteRT lists only the first one's nodes, so this has no placement."""
+
+    def __init__(self, job: Job, interpreter: Any) -> None:
+        super().__init__(job, file := LiteFile(job.model))
+        arrays, native = self.arrays(job.inputs), interpreter._interpreter
+        with refusals():
+            self.runner = interpreter.get_signature_runner(file.signature_key)
+            # The runner does this in its first call, where a model that cannot load would seem to fail in running.
+            for index, array in zip(file.graph.numbers(1, "i"), arrays):
+                native.ResizeInputTensor(index, np.array(array.shape, np.int32), False, file.subgraph)
+            native.AllocateTensors(file.subgraph)
+
+    def prepare(self, arrays: Arrays) -> Callable[[], object]:
+        feeds = {port.alias: array for port, array in zip(self.file.inputs, arrays)}
+
+        def infer() -> None:
+            with refusals():
+                self.outputs = self.runner(**feeds)
+
+        return infer
+
+    def results(self) -> Arrays:
+        return [self.outputs[port.alias] for port in self.file.outputs]
+
+
 def _replaced_by(partition: dict[str, Any], nodes: list[dict[str, Any]]) -> list[int]:
     """The nodes between a partition's inputs and its outputs. LiteRT keeps them listed, though they no longer run."""
     wanted, given, replaced = set(partition["outputs"]), set(partition["inputs"]), []
@@ -85,6 +113,7 @@ class LiteRtBackend(LiteBackend):
 
     def load(self, job: Job, context: Context) -> Session:
         if job.model.format == "circle":
+            need_first_subgraph(job.model, "On a Circle model, litert")
             context.stage("convert")
             content = as_tflite(LiteFile(job.model))
             context.stage("load")
@@ -95,4 +124,8 @@ class LiteRtBackend(LiteBackend):
             interpreter = self.litert.Interpreter(
                 model_content=content, num_threads=job.threads or None, experimental_op_resolver_type=resolver
             )
-        return LiteRtSession(job, interpreter, self.variant)
+        if "signature" not in job.model.meta or not LiteFile(job.model).subgraph:
+            return LiteRtSession(job, interpreter, self.variant)
+        if self.variant == "xnnpack":
+            raise Missing("LiteRT tells what XNNPACK took only of a file's first signature. Use --runtime litert.")
+        return SignatureSession(job, interpreter)

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from opgold.formats.lite.file import LiteFile, Port
-from opgold.formats.lite.session import Arrays, LiteBackend, LiteSession, UnfitInput, as_file
+from opgold.formats.lite.session import Arrays, LiteBackend, LiteSession, as_file, need_first_subgraph
 from opgold.worker.backend import Context, Missing, Refused, Session
 from opgold.worker.job import Job, Report
 
@@ -52,7 +52,7 @@ class LuciSession(LiteSession):
     def prepare(self, arrays: Arrays) -> Callable[[], object]:
         for index, (port, array) in enumerate(zip(self.file.inputs, arrays)):
             if array.shape != port.shape:
-                raise UnfitInput(f"luci's drivers cannot resize {port.name!r}. Give it the shape {list(port.shape)}.")
+                raise Missing(f"luci's drivers cannot resize {port.name!r}. Give it the shape {list(port.shape)}.")
             Path(f"{self.input_prefix}{index}").write_bytes(array.tobytes())
         return self._infer
 
@@ -125,6 +125,7 @@ class LuciBackend(LiteBackend):
         return {"program": Path(self.program).name}
 
     def load(self, job: Job, context: Context) -> Session:
+        need_first_subgraph(job.model, "luci")
         return LuciSession(job, context, self.program)
 
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from opgold.formats.lite.file import LiteFile
-from opgold.formats.lite.session import Arrays, LiteBackend, LiteSession, as_file
+from opgold.formats.lite.session import Arrays, LiteBackend, LiteSession, as_file, need_first_subgraph
 from opgold.worker.backend import Context, Refused, Session, refusals
 from opgold.worker.job import Job
 
@@ -64,7 +64,7 @@ class OnertSession(LiteSession):
             if len(port.shape) > _MAX_RANK:  # asked about such a tensor, onert writes past the end of the answer
                 raise Refused(f"{port.name!r} has rank {len(port.shape)}, and onert's API holds at most {_MAX_RANK}")
         for index, (port, array) in enumerate(zip(self.file.inputs, self.arrays(job.inputs))):
-            if array.shape != port.shape:
+            if port.free_axes:  # onert leaves such a size open, even if it is the stored one
                 info = handle.info("input", index)
                 info.dims[: array.ndim] = array.shape
                 handle.call("set_input_tensorinfo", index, ctypes.byref(info))
@@ -117,6 +117,7 @@ class OnertBackend(LiteBackend):
         self.library = ctypes.CDLL(str(Path(package.origin or "").with_name("native") / "libonert.so"))
 
     def load(self, job: Job, context: Context) -> Session:
+        need_first_subgraph(job.model, "onert")
         os.environ["NUM_THREADS"] = str(job.threads or -1)
         path = as_file(job.model, context)
         if job.options.get("onert_python_api"):

@@ -31,7 +31,7 @@ def write_bundle(suspect: Suspect, folder: Path, releases: Sequence[Version], is
     bundle.findings += [f"Releases: {history.summary}."] if len(history.points) > 1 else []
     model_format = find_format(data.model.format)
     model_format.save(data.model, folder)
-    write_test_data(folder, data.inputs, golden, data.before, data.after)
+    write_test_data(folder, data.inputs, golden, data.before, data.after, data.model.meta.get("signature", ""))
     trials = _write_script(suspect, folder, bundle)
     has_script = (folder / script.NAME).exists()
     write_atomically(folder / draft.NAME, draft.draft(suspect, history, blamed, has_script, trials))

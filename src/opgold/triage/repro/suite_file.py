@@ -46,6 +46,7 @@ def write_suite_file(
     if data.before or data.after:  # a case has one set of inputs
         return None
     version = parse_version(result.version or "")
+    data_set = Path("test_data_set_0", data.model.meta.get("signature", "")).as_posix()
     forms = [_from_files(data.model.format, data.inputs, golden)]
     if data.model.format == "onnx" and (inline := _inline(data, golden)):
         forms.insert(0, inline)
@@ -53,13 +54,19 @@ def write_suite_file(
         body = render(
             "suite_body.py",
             runtime=_literal(result.runtime),
+            signature=data.model.meta.get("signature"),
             issue=issue and _literal(issue),
             known=known or [known_source(result, f"=={version.base_version}" if version else "")],
             **{**form, "fields": form["fields"] | _settings(run)},
         )
         public = ("Case", "Known", "ModelFile", "Onnx", "Placement", "Refusal", "Suite", "TensorSequence", "Tolerance")
         names = [name for name in public if re.search(rf"\b{name}\(", body)]
-        write_atomically(path, render("suite.py", result=result, names=names, body=body, files=form is forms[-1]))
+        write_atomically(
+            path,
+            render(
+                "suite.py", result=result, data_set=_literal(data_set), names=names, body=body, files=form is forms[-1]
+            ),
+        )
         if _holds(path, engine, run):
             return path
     path.unlink()

@@ -1,0 +1,1 @@
+"""Core ML's package: a folder that holds a model's protobuf and its weights."""
