@@ -10,6 +10,7 @@ import numpy as np
 
 from opgold import Case, Known, Onnx, Placement, Refusal, Requires, Suite, uniform
 
+FLOATS = Requires("an NPU with float16", lambda on: on.facts["npu_float16"])
 INTEGERS_ONLY = Requires("an NPU without float16", lambda on: not on.facts["npu_float16"])
 NO_FALLBACK = {"session_config": {"session.disable_cpu_ep_fallback": "1"}}
 QUANTISE_ON_NPU = {"provider_options": {"offload_graph_io_quantization": 0}}
@@ -17,6 +18,7 @@ SHAPE = (1, 2, 4, 4)
 WEIGHTS = np.array([[93, -61], [29, 127], [-127, 70]]).reshape(3, 2, 1, 1)
 WEIGHT_SCALE = np.float32(2**-10)  # so fine that the 16-bit form is clear of suites/qnn/conv_uint16_coarse.py
 ALL = Placement(takes="all", partitions=1)
+REFUSED_TYPE = Placement(takes="none", reason="Failed to add node")
 
 
 def quantised(dtype, *steps, batch=1):
@@ -48,18 +50,17 @@ suite = Suite(
     cases=[
         *(
             Case(
-                dtype,
+                f"{dtype}-{name}",
                 Onnx("a = Mul(x, x)  y = Add(a, x)"),
                 inputs={"x": uniform(shape=SHAPE, dtype=dtype)},
-                placement=[
-                    Placement(takes="none", reason="Failed to add node", requires=INTEGERS_ONLY),
-                    ALL,
-                ],
+                placement=placement,
+                requires=chips,
             )
             for dtype in ("float32", "float16")
+            for name, placement, chips in (("is-taken", ALL, FLOATS), ("falls-back", REFUSED_TYPE, INTEGERS_ONLY))
         ),
         *(
-            case(dtype, quantised(dtype, CONV, ADD), options=QUANTISE_ON_NPU, placement=ALL)
+            case(f"{dtype}-is-taken", quantised(dtype, CONV, ADD), options=QUANTISE_ON_NPU, placement=ALL)
             for dtype in ("uint8", "uint16")
         ),
         case(

@@ -136,7 +136,10 @@ class Run:
         # A contested case is there to show what ONNX leaves open, so it gets no allowance for that.
         narrow = runtime.spec.sums_in_float16(runtime.variant, facts) and not self.test.case.contested
         in_int8 = runtime.spec.weight_only_in_int8(runtime.variant, self.test.case.options)
-        return replace(Arithmetic.of(precision, narrow), weight_only_in_int8=in_int8 and not self.test.case.contested)
+        left = (self.placement or {}).get("left", ()) if self.report and self.report.precision else ()
+        spared = () if self.conversion.precision else tuple(each["node"] for each in left if each["node"])
+        in_int8 = in_int8 and not self.test.case.contested
+        return replace(Arithmetic.of(precision, narrow), weight_only_in_int8=in_int8, spared=spared)
 
     def ended_by(self, error: Exception, stage: str) -> "Run":
         """Whatever goes wrong on the host is the harness's own failure, never the runtime's."""

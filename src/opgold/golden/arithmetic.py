@@ -34,6 +34,7 @@ class Outline:
     halves: dict[str, str] = field(default_factory=dict)  # the 16-bit float that feeds each output, if any does
     shaped_by_data: bool = False
     weight_only: bool = False  # some product has quantised weights and a float input
+    makers: dict[str, str] = field(default_factory=dict)  # the name of the node that gives each output
 
 
 def outline(model: Artifact) -> Outline:
@@ -42,7 +43,9 @@ def outline(model: Artifact) -> Outline:
         proto = as_qdq(peek(model))
         operators = {node.op_type for body in (proto.graph, *proto.functions) for node in all_nodes(body)}
         shaped_by_data = not operators.isdisjoint({*SHAPED_BY_DATA, "Loop", "If"})
-        return Outline(_steps(proto.graph), _halves(proto), shaped_by_data, bool(weight_only_products(proto.graph)))
+        graph, outputs = proto.graph, {output.name for output in proto.graph.output}
+        makers = {name: node.name for node in graph.node for name in node.output if name in outputs}
+        return Outline(_steps(graph), _halves(proto), shaped_by_data, bool(weight_only_products(graph)), makers)
     return Outline({**model_format.steps(model)})
 
 

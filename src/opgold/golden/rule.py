@@ -179,7 +179,8 @@ class Check:
 
     @property
     def _precision(self) -> str:
-        return self.arithmetic.type_of(self.golden.dtype) if is_float(self.golden.dtype) else ""
+        maker = self.outline.makers.get(self.name) if self.arithmetic.spared else None
+        return self.arithmetic.type_of(self.golden.dtype, maker) if is_float(self.golden.dtype) else ""
 
     @property
     def _is_set(self) -> bool:

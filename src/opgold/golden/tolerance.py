@@ -1,5 +1,6 @@
 """The parts of the tolerance rule that need no oracle. docs/verdicts.md gives the reason for each figure."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,6 +49,7 @@ class Arithmetic:
     sums_in_float16: bool = False
     quantised: str | None = None  # "int8" or "dynamic int8", or another width, if a converter quantised the model
     weight_only_in_int8: bool = False  # floats that meet dequantised weights in a product may be quantised too
+    spared: Collection[str] = ()  # the nodes that `precision` leaves alone, since they fell back to the CPU
 
     @classmethod
     def of(cls, precision: str | None, sums_in_float16: bool) -> "Arithmetic":
@@ -62,8 +64,8 @@ class Arithmetic:
     def is_dynamic(self) -> bool:
         return str(self.quantised).startswith("dynamic")
 
-    def type_of(self, declared: np.dtype[Any]) -> str:
-        return (self.precision if declared.itemsize > 2 else None) or declared.name
+    def type_of(self, declared: np.dtype[Any], node: str | None = None) -> str:
+        return (self.precision if declared.itemsize > 2 and node not in self.spared else None) or declared.name
 
 
 def is_explicit(tolerance: Tolerance) -> bool:

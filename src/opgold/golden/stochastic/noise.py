@@ -59,7 +59,7 @@ class Kernel:
     def of(cls, node: NodeProto, arithmetic: Arithmetic, result: Any) -> "Kernel | None":
         """None unless the result is a tensor of floats that round."""
         declared = declared_float(result) if isinstance(result, np.ndarray | np.generic) else None
-        return None if declared is None else cls(node, arithmetic, PRECISIONS[arithmetic.type_of(declared)])
+        return None if declared is None else cls(node, arithmetic, PRECISIONS[arithmetic.type_of(declared, node.name)])
 
     @property
     def inner(self) -> Precision:

@@ -38,6 +38,7 @@ class NoisyWalk(Walk):
         self._count = 0  # of the nodes evaluated, which seeds their noise
         self._tail: set[str] = set()  # values that reach an output through no layer that mixes many elements
         self._used: set[str] = set()  # values that something other than a Cast reads
+        self._from_spared: dict[str, bool] = {}  # for each result, where only a part of the model is lowered
 
     def results(self, graph: GraphProto, inputs: Tensors) -> list[Any]:
         """Each output as a `Sampled`, or an `Unknown`."""
@@ -59,6 +60,8 @@ class NoisyWalk(Walk):
     def compute(self, node: NodeProto, step: Step, read: Tensors) -> list[Any]:
         self._count += 1
         read = {name: _sampled(value) for name, value in read.items()}
+        if self._arithmetic.spared and self._noisy:
+            read = self._handed_over(node, read)
         if node.op_type in CONTROL_FLOW:
             operands = [read.get(name) for name in node.input]
             found = CONTROL_FLOW[node.op_type](node, operands, lambda body, given: self._body(body, given, read))
@@ -119,6 +122,17 @@ class NoisyWalk(Walk):
         x = real(value.exact)
         size = quantising.in_eight_bits(x, one_scale) if to == "int8" else rounding(x, PRECISIONS[to])
         return self._shaken(replace(value, marks=value.marks | Mark.NARROWED), size, np.arange(x.size).reshape(x.shape))
+
+    def _handed_over(self, node: NodeProto, read: Tensors) -> Tensors:
+        """A value that passes between the lowered part and the spared one is rounded on its way."""
+        spared, handed = node.name in self._arithmetic.spared, dict(read)
+        if node.op_type != "Constant":
+            self._from_spared |= dict.fromkeys(node.output, spared)
+        for name, value in read.items():
+            crosses = self._from_spared.get(name, spared) != spared
+            if crosses and (kernel := Kernel.of(NodeProto(), self._arithmetic, value.exact)):
+                handed[name] = self._shaken(value, rounding(real(value.exact), kernel.own), value.exact, 15)
+        return handed
 
     def _as_read(self, node: NodeProto, name: str, index: int, read: Tensors) -> Sampled:
         """An input, with the noise that stands for its lowering or for the steps inside the node."""
