@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -75,6 +75,17 @@ class Optimiser(ABC):
         return None
 
 
+Ask = Callable[..., Any]  # calls a backend's action by name, with its arguments as keywords
+
+
+class Host(NamedTuple):
+    """The runtime's default variant on the host, which a prediction draws on."""
+
+    version: str
+    ask: Ask
+    once: Callable[[Hashable, Callable[[], Any]], Any]  # keeps what is costly to make, for the same test
+
+
 @dataclass(frozen=True)
 class Spec:
     name: str
@@ -101,6 +112,8 @@ class Spec:
     annotate: Callable[[Job, Report], None] | None = None
     repro: Repro | None = None
     optimiser: Optimiser | None = None
+    # The variants whose placement can be foretold without their device, each with the function that does so.
+    predictors: Mapping[str, Callable[[Job, Host], dict[str, Any]]] = field(default_factory=dict)
     # The variants that are packages with releases of their own. Naming the runtime alone never asks for one.
     plugins: Mapping[str, Spec] = field(default_factory=dict)
     any_variant: Callable[[str], Spec] | None = None  # if any name is a variant: the spec that it stands for

@@ -52,6 +52,8 @@ def _lines(report: Report) -> list[str]:
         lines += [f"    {shortened(each.case, 200)}  [{each.target}]" for each in regressions[:_REGRESSIONS_NAMED]]
         if len(regressions) > _REGRESSIONS_NAMED:
             lines.append(f"    and {len(regressions) - _REGRESSIONS_NAMED:,} more")
+    if report.disagreements:
+        lines.append(f"Placements that disagree with the prediction: {len(report.disagreements):,}")
     if report.absent and not report.incomplete:
         lines.append("If cases were left out on purpose, give --partial.")
     return lines + [f"{issue.flag}: {issue.url}" for issue in report.issues if issue.flag]

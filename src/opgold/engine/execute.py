@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from opgold.engine import attribution, budgets, goldens, jobs
+from opgold.engine import attribution, budgets, goldens, jobs, predictions
 from opgold.engine.cache import Memo
 from opgold.engine.connections import Connection
 from opgold.engine.harness import Harness
@@ -54,6 +54,8 @@ def execute(test: Test, target: Target, harness: Harness) -> Run:
             if (report.status, report.stage) == ("refused", "run"):
                 goldens.doubt_inputs(run.test, report.message, harness)
             raise Failed(report)
+
+        run = replace(run, disagreement=predictions.disagreement(run, harness))
 
         stage = "compare"
         for run in session.distinct_runs():

@@ -40,6 +40,11 @@ def _alone(test: Test, runtime: Runtime, harness: Harness) -> tuple[Job, Convers
     return memo.once(("job", runtime.label), make_job)
 
 
+def source_model(test: Test, harness: Harness) -> Artifact:
+    """The test's model after its `through=`, in its own format."""
+    return _through(test, harness.cache.data(test), harness)[0].model
+
+
 def run(job: Job, connection: Connection, harness: Harness, turn: Pair | None = None) -> Report:
     report = harness.schedule.report(connection, job, turn)
     if annotate := connection.target.runtime.spec.annotate:

@@ -56,6 +56,8 @@ def judge(run: Run, expected: Expected) -> Result:
         observed=test.case.observed and all(entry.observed for entry in known),
         emulated=emulated,
         ran_on={"runtime": ran_on.setting.label, "version": ran_on.setting.version} if ran_on else None,
+        placement_only=run.placement_only,
+        predicted=run.predicted,
         predates=run.predates,
         bad_input=run.bad_input,
         golden=run.golden.source if run.golden else None,
@@ -83,6 +85,8 @@ def _verdict(run: Run, expected: Expected) -> tuple[Verdict, str]:
         return _unconverted(run, known), seen.message
     if seen.outcome == Outcome.UNAVAILABLE or (run.predates and expected.may_predate):
         return Verdict.SKIPPED, seen.message
+    if run.predicted and run.ok:
+        return Verdict.SKIPPED, "This is a prediction. The model was neither compiled nor run."
     if (
         run.ok
         and "inconclusive" in _conclusions(run)
@@ -136,6 +140,8 @@ def _claim(run: Run) -> dict[str, Any] | None:
 
 def _details(run: Run, expected: Expected) -> dict[str, Any]:
     details = {**run.conversion.details, **(run.report.details if run.report else {})}
+    if run.disagreement:
+        details["disagreement"] = run.disagreement
     if run.golden_moved is not None:
         details |= {"golden_written": True, "golden_moved": run.golden_moved}
     return details | ({"expectation": expected.recorded} if expected.recorded else {})

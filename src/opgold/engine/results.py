@@ -33,6 +33,8 @@ class Result:
     observed: bool = True
     emulated: bool = False
     ran_on: dict[str, str] | None = None
+    placement_only: bool = False
+    predicted: bool = False
     predates: bool = False
     bad_input: bool = False
     golden: str | None = None
@@ -58,12 +60,13 @@ class Result:
 
     @property
     def ran(self) -> bool:
-        return self.verdict not in (Verdict.SKIPPED, Verdict.ERROR)
+        return self.verdict not in (Verdict.SKIPPED, Verdict.ERROR) and not self.placement_only
 
     @property
     def target(self) -> str:
         """For people: "onnxruntime 1.32.0 on ipad"."""
-        return describe_target(self.runtime, self.version, self.device, emulated=self.emulated)
+        target = describe_target(self.runtime, self.version, self.device, emulated=self.emulated)
+        return f"{target} (predicted)" if self.predicted else target
 
     def __repr__(self) -> str:
         message = f": {self.message[:200]}" if self.message else ""

@@ -74,6 +74,9 @@ class Run:
     samples: tuple[float, ...] = ()
     notes: tuple[str, ...] = ()
     unchecked: bool = False  # some of its outputs had nothing to be compared with
+    placement_only: bool = False  # the model was not run
+    predicted: bool = False  # nor did any compiler see it
+    disagreement: str | None = None  # between its placement and the prediction of it
     bad_input: bool = False
     predates: bool = False
     unconvertible: bool = False  # opgold's own converter refused it, so the runtime never saw it

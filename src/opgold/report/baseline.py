@@ -18,6 +18,7 @@ class Pairing:
     against: dict[int, int]  # positions in the table: each current record's baseline, where it has one
     missing: pd.DataFrame  # of the baseline, with no current record
     incomplete: Sequence[Run] = ()  # the runs, among the current, that did not finish well
+    placements: Sequence[Record] = ()  # from `opgold place`: no runs, so neither current nor anyone's baseline
 
     @cached_property
     def newest(self) -> pd.DataFrame:

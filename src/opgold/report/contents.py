@@ -13,11 +13,12 @@ from opgold.report.baseline import Pairing
 from opgold.report.changes import Kind, find_changes, reason_not_run, sections
 from opgold.report.issues import find_issues, span
 from opgold.report.records import Record
-from opgold.report.table import IN_COLUMN_ORDER
+from opgold.report.table import IN_COLUMN_ORDER, Table
 from opgold.report.timings import find_timings
 from opgold.report.tracker import Tracker
+from opgold.suite.outcomes import Verdict
 
-_ALARMS = ("regression", "unexpected failure", "harness error")
+_ALARMS = ("regression", "unexpected failure", "harness error", "failed placement")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,9 @@ class Report:
         self.coverage, self.coverage_targets = operators.luci_coverage(pairing)
         self.conformance = operators.conformance(pairing)
         self.alarms = Counter(change.alarm for change in self.changes if change.regression)
+        self.placements = _latest(pairing.placements)
+        self.alarms += Counter("failed placement" for each in self.placements if not Verdict(each.verdict).green)
+        self.disagreements = [record for record in self.current if record.disagreement]
         self.verdicts = Counter(record.verdict for record in self.current)
         self.ran = sum(record.ran for record in self.current)
         self.asked_tracker = False
@@ -126,7 +130,13 @@ class Report:
         held = f"{against:,} have a baseline." if against else "There is no baseline, so only the verdicts count."
         excused = len(self.pairing.missing) - self.absent
         left_out = f" This is a selection, which leaves out {excused:,} of the baseline's results." if excused else ""
-        return f"{size} on {counted(current['place'].nunique(), 'device')}. {ran}. {held}{left_out}"
+        predicted = sum(each.predicted for each in self.placements)
+        placed = (
+            f" Not run: {counted(len(self.placements), 'placement')}, {predicted:,} predicted."
+            if self.placements
+            else ""
+        )
+        return f"{size} on {counted(current['place'].nunique(), 'device')}. {ran}. {held}{left_out}{placed}"
 
     @property
     def absent(self) -> int:
@@ -160,7 +170,16 @@ class Report:
         frame.insert(after_verdict, "regression", [bool(change and change.regression) for change in found])
         frame.insert(after_verdict, "change", [change.kind.value if change else "" for change in found])
         frame.insert(after_verdict, "role", [roles.get(position, "earlier") for position in range(len(frame))])
-        return frame
+        if not self.pairing.placements:
+            return frame
+        placed = Table([*self.pairing.placements]).tidy().assign(role="placement", change="", regression=False)
+        return pd.concat([frame, placed[frame.columns]] if len(frame) else [placed[frame.columns]], ignore_index=True)
+
+
+def _latest(placements: Sequence[Record]) -> list[Record]:
+    """The last answer to each question."""
+    in_order = sorted(placements, key=lambda each: each.time)
+    return list({(each.case, each.target, each.rerun): each for each in in_order}.values())
 
 
 def counted(number: int, noun: str) -> str:

@@ -23,13 +23,19 @@ def pair_files(results: Sequence[Path], baseline: Sequence[Path], warn: Warn) ->
     if not (reading.records or reading.blank):
         raise _no_results(given)
     records, runs = _without_false_starts(reading, given, folder, warn)
+    placements, records = [each for each in records if each.placement_only], _of_runs(records)
     if baseline:
         pairing = _against_files(records, read_records(before, warn), baseline, warn)
     else:
         history = read_records(_runs_beside(files, folder), warn)
         incomplete = {run.id for run in (*runs, *find_runs(history)) if run.faults}
-        pairing = against_previous(records, history.records, incomplete)
-    return replace(pairing, incomplete=standing(runs, pairing.table.pick(pairing.current)))
+        pairing = against_previous(records, _of_runs(history.records), incomplete)
+    current = [*pairing.table.pick(pairing.current), *placements]
+    return replace(pairing, incomplete=standing(runs, current), placements=placements)
+
+
+def _of_runs(records: list[Record]) -> list[Record]:
+    return [each for each in records if not each.placement_only]
 
 
 def _without_false_starts(
@@ -52,7 +58,7 @@ def _without_false_starts(
 def _against_files(records: list[Record], baseline: Reading, paths: Sequence[Path], warn: Warn) -> Pairing:
     if not baseline.records:
         raise _no_results(paths)
-    pairing = against_given(records, baseline.records)
+    pairing = against_given(records, _of_runs(baseline.records))
     used = [pairing.table.records[each] for each in (*pairing.against.values(), *pairing.missing.index.tolist())]
     for run in standing(find_runs(baseline), used):
         warn(f"The baseline is incomplete, so a change in a case that it lacks may go unseen. {run.words}")

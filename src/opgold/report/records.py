@@ -56,6 +56,9 @@ class Record:
     tracks_bug: bool
     claim: dict[str, Any] | None
     emulated: bool
+    placement_only: bool
+    predicted: bool
+    disagreement: str
     observed: bool
     predates: bool
     max_error: float | None
@@ -81,7 +84,7 @@ class Record:
 
     @property
     def ran(self) -> bool:
-        return self.verdict not in ("skipped", "error")
+        return self.verdict not in ("skipped", "error") and not self.placement_only
 
     @property
     def right(self) -> bool:
@@ -199,6 +202,9 @@ def _record(line: str, file: str) -> Record:
         tracks_bug=get("tracks_bug", False),
         claim=_claim(marshal.dumps(fields["claim"], 0)) if "claim" in fields else None,
         emulated=get("emulated", False),
+        placement_only=get("placement_only", False) or get("predicted", False),
+        predicted=get("predicted", False),
+        disagreement=str(details.get("disagreement", "")),
         observed=get("observed", True),
         predates=get("predates", False),
         max_error=_number(get("max_error")),

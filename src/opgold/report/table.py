@@ -23,6 +23,7 @@ _IDENTITY = ["case", "runtime", "version", "device", "place", "stage", "outcome"
 _FLAGS = ["emulated", "observed", "tracks_bug", "predates"]
 _NUMBERS = ["max_error", "fallback_nodes", "load_s", "first_run_s", "peak_memory_mb"]
 _WORDS = ["signal", "message", "issue", "title", "fixed_in", "placement", "hardware", "rerun", "run", "time", "file"]
+_OF_PLACE = ["placement_only", "predicted", "disagreement"]
 _TIMING = ["ms", "ratio", "low", "high", "limit", "against", "conclusion"]
 
 
@@ -52,9 +53,9 @@ class Table:
 
     def __init__(self, records: list[Record]) -> None:
         self.records = records
-        columns = [*_IDENTITY, *_FLAGS, *_NUMBERS, *_WORDS, "side", "coverage", "division", "operators"]
+        columns = [*_IDENTITY, *_FLAGS, *_NUMBERS, *_WORDS, *_OF_PLACE, "side", "coverage", "division", "operators"]
         frame = pd.DataFrame(list(map(attrgetter(*columns), records)), columns=columns, dtype=object)
-        frame = frame.astype(dict.fromkeys(_NUMBERS, float) | dict.fromkeys(_FLAGS, bool))
+        frame = frame.astype(dict.fromkeys(_NUMBERS, float) | dict.fromkeys([*_FLAGS, *_OF_PLACE[:2]], bool))
         frame["time"] = pd.to_datetime(frame["time"], utc=True, format="ISO8601", errors="coerce")
         releases = sorted(frame["version"].unique(), key=_release_order)
         frame["release"] = frame["version"].map({version: rank for rank, version in enumerate(releases)})
@@ -77,7 +78,7 @@ class Table:
         timing = pd.DataFrame(list(timed.values()), index=list(timed), columns=_TIMING, dtype=object)
         timing = timing.astype(dict.fromkeys(_TIMING[:5], float)).add_prefix("timing_")
         tidy = frame[[*_IDENTITY, *_FLAGS, *_NUMBERS]].join(timing).join(frame[_WORDS])
-        return tidy.assign(conformance=frame["operators"].notna())
+        return tidy.assign(conformance=frame["operators"].notna()).join(frame[_OF_PLACE])
 
 
 def newest_release(rows: pd.DataFrame) -> pd.DataFrame:

@@ -67,6 +67,24 @@ def share_taken(placed: Mapping[str, Any]) -> str:
     return "none" if placed.get("accelerator") not in busy else "some" if len(busy) > 1 else "all"
 
 
+def nodes_taken(placed: Mapping[str, Any]) -> tuple[int, int]:
+    """The accelerator's nodes, and all nodes."""
+    nodes = {name: share["nodes"] for name, share in placed["providers"].items()}
+    return nodes.get(placed["accelerator"], 0), sum(nodes.values())
+
+
+def partitions_of(placed: Mapping[str, Any]) -> int | None:
+    """The accelerator's, if they are known."""
+    count: int | None = placed["providers"].get(placed["accelerator"], {}).get("partitions")
+    return count
+
+
+def describe_share(placed: Mapping[str, Any]) -> str:
+    """As in "3 of 4 nodes in 2 partitions"."""
+    (taken, total), count = nodes_taken(placed), partitions_of(placed)
+    return f"{taken} of {_count(total, 'node')}" + (f" in {_count(count, 'partition')}" if count else "")
+
+
 def _fault(expected: Placement | None, placed: Mapping[str, Any]) -> str | None:
     accelerator, takes = placed.get("accelerator"), share_taken(placed)
     taken = placed["providers"].get(accelerator, {"nodes": 0})

@@ -50,6 +50,7 @@ class Job:
     repeat: int = 1
     slow_s: float = 0.0  # if above zero, a first pass that takes longer is not repeated
     column_major: list[str] = field(default_factory=list)  # inputs that were laid out so; they all arrive row-major
+    load_only: bool = False  # to learn its placement, without running it; only workers on the host are asked this
 
 
 @dataclass

@@ -91,6 +91,9 @@ class Server:
             measure.reset_peak_memory()
             began = time.perf_counter()
             session = self.load(job, resources)
+            if job.load_only:
+                session.describe(report := Report("ok", "load"))
+                return report
             report = Report("ok", "run", measures={"load_s": time.perf_counter() - began})
             try:
                 runs.run_all(session, job, report, lambda: self.announce("run"))

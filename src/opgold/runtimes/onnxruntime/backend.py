@@ -12,6 +12,7 @@ from opgold.runtimes.onnxruntime.placement import providers_in_order
 from opgold.runtimes.onnxruntime.providers import Source, find_provider
 from opgold.runtimes.onnxruntime.settings import (
     CPU,
+    ERROR,
     VERBOSE,
     WARNING,
     Settings,
@@ -56,7 +57,11 @@ class OrtSession(Session):
         """The raw evidence that `annotate` reads."""
         if self.settings.record_assignment:
             report.details["assignment"] = [
-                {"provider": subgraph.ep_name, "operators": [node.op_type for node in subgraph.get_nodes()]}
+                {
+                    "provider": subgraph.ep_name,
+                    "operators": [node.op_type for node in subgraph.get_nodes()],
+                    "names": [node.name for node in subgraph.get_nodes()],
+                }
                 for subgraph in self.session.get_provider_graph_assignment_info()
             ]
         if self.profile:
@@ -109,6 +114,27 @@ class OrtBackend(Backend):
 
     def action_list_passes(self, context: Context) -> list[str]:
         return names_in_library(Path(self.ort.__file__).parent)
+
+    def action_operator_lists(self, context: Context) -> dict[str, str]:
+        folder = Path(self.ort.__file__).parent / "tools" / "mobile_helpers"
+        return {path.name: path.read_text(encoding="utf-8") for path in folder.glob("*_ops.md")}
+
+    def action_save_graph(
+        self, context: Context, source: str, target: str, optimise: bool, options: dict[str, Any]
+    ) -> None:
+        """With `optimise`, after the passes that come before any provider is asked. Large weights go beside it."""
+        settings = session_settings("" if optimise else "unoptimised", options, self.ort.__version__)
+        saving = self.session_options(settings, 1, context)
+        saving.log_severity_level = ERROR
+        saving.optimized_model_filepath = target
+        if optimise:
+            saving.graph_optimization_level = self.ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        saving.add_session_config_entry("session.disable_prepacking", "1")
+        outside = "session.optimized_model_external_initializers"
+        saving.add_session_config_entry(f"{outside}_file_name", f"{Path(target).name}.data")
+        saving.add_session_config_entry(f"{outside}_min_size_in_bytes", str(64 << 10))
+        with refusals():
+            self.new_session(source, saving, providers=[CPU], disabled_optimizers=set(settings.disabled_optimizers))
 
     def session_options(self, settings: Settings, threads: int, context: Context) -> Any:
         options = self.ort.SessionOptions()

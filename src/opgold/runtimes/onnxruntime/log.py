@@ -25,6 +25,13 @@ _OBJECTION = re.compile(
     r"not (\w+ )?support|unsupported|only support|kernel not found|fall ?back to CPU|will not be used", re.IGNORECASE
 )
 _NODE_NAME = re.compile(r" node name:.*")
+# What a provider of kernels says of one node.
+_ABOUT_A_NODE = {
+    re.compile(r"kernel not found in registries for Op type: \S+ node name: (.*)"): (
+        "It has no kernel for the operator at this opset and type"
+    ),
+    re.compile(r"Force fallback to CPU execution for node: (.*?) because"): "The CPU is deemed faster, as for sizes",
+}
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,11 @@ def read_log(log: str) -> PlacementLog:
         found.final = None
     found.reasons = list(dict.fromkeys(found.reasons))
     return found
+
+
+def reasons_by_node(log: str) -> dict[str, str]:
+    plain = _COLOUR.sub("", log)
+    return {name: reason for pattern, reason in _ABOUT_A_NODE.items() for name in pattern.findall(plain)}
 
 
 def without_chatter(log: str) -> str:

@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from opgold.runtimes.onnxruntime.log import Offer, Placed, PlacementLog, read_log, without_chatter
+from opgold.runtimes.onnxruntime.log import Offer, Placed, PlacementLog, read_log, reasons_by_node, without_chatter
 from opgold.runtimes.onnxruntime.settings import ACCELERATORS, COMPILING, CPU, may_compute_in_float16
 from opgold.worker.job import Job, Report
 
@@ -44,6 +44,8 @@ def annotate(job: Job, report: Report) -> None:
             report.status = "error"
             report.message = f"The runtime did not say what it gave to {accelerator}. Use a full build, which logs it."
             return
+        if job.load_only and assignment and accelerator not in COMPILING:
+            report.placement["left"] = _left(assignment, report.log)
         if report.placement["providers"][accelerator]["nodes"] and may_compute_in_float16(job.variant, job.options):
             report.precision = "float16"
     if not job.options.get("verbose"):
@@ -101,6 +103,16 @@ def providers_in_order(profile: str) -> list[str]:
         if event["name"].endswith("_kernel_time") and node["op_name"] not in _COPIES:
             first_runs.setdefault(event["name"], node["provider"])
     return list(first_runs.values())
+
+
+def _left(assignment: Sequence[Mapping[str, Any]], log: str) -> list[dict[str, str]]:
+    reasons = reasons_by_node(log)
+    return [
+        {"node": name, "operator": operator, "reason": reasons.get(name, "The provider gave no reason")}
+        for subgraph in assignment
+        if subgraph["provider"] == CPU
+        for name, operator in zip(subgraph["names"], subgraph["operators"])
+    ]
 
 
 def _without_copies(final: Shares) -> Shares:

@@ -32,7 +32,7 @@ OPTIONS = (
     "provider_options",
     "nnapi_flags",
 )
-VERBOSE, WARNING = 0, 2
+VERBOSE, WARNING, ERROR = 0, 2, 3
 # The attributes of SessionOptions that a case may set, each with its choices and their numbers in the C API.
 _SWITCH = {"0": 0, "1": 1}
 SESSION_OPTIONS = {
@@ -162,6 +162,10 @@ def may_compute_in_float16(variant: str, options: Mapping[str, Any]) -> bool:
         chosen = {**_COREML_DEFAULTS, **_texts(options, "provider_options")}
         return chosen["ModelFormat"] == "NeuralNetwork" and chosen["MLComputeUnits"] != "CPUOnly"
     return False
+
+
+def provider_options(options: Mapping[str, Any]) -> dict[str, str]:
+    return _texts(options, "provider_options")
 
 
 def lacks_new_kernel(refusal: str, version: str) -> bool:

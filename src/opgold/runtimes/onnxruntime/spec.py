@@ -2,13 +2,22 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from opgold.runtimes.onnxruntime.optimiser import OrtOptimiser
 from opgold.runtimes.onnxruntime.placement import annotate
 from opgold.runtimes.onnxruntime.qnn.spec import qnn_spec
 from opgold.runtimes.onnxruntime.repro import script_parts
 from opgold.runtimes.onnxruntime.settings import ACCELERATORS, OPTIONS, weight_only_in_int8
-from opgold.spec import Repro, Spec
+from opgold.spec import Host, Repro, Spec
+from opgold.worker.job import Job
+
+
+def _predict(job: Job, host: Host) -> dict[str, Any]:
+    from opgold.runtimes.onnxruntime.prediction.predict import predict  # which imports onnx
+
+    return predict(job, host)
+
 
 _ITSELF = Spec(
     "onnxruntime",
@@ -26,5 +35,6 @@ _ITSELF = Spec(
     blas_threads=False,
     repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts, checks_placement=True, repeats=True),
     optimiser=OrtOptimiser(),
+    predictors={"coreml": _predict, "nnapi": _predict},
 )
 SPEC = replace(_ITSELF, plugins={"qnn": qnn_spec(_ITSELF)})

@@ -1,0 +1,86 @@
+"""opgold place"""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from opgold.cli.model_options import with_size_options
+from opgold.cli.options import paths_argument, results_option, timeout_option
+from opgold.cli.output import Output
+from opgold.engine.core import Engine
+from opgold.engine.predictions import on_cpu
+from opgold.engine.results import Result
+from opgold.place import table, targets
+from opgold.place.gate import Gate
+from opgold.place.question import Question, is_answer
+from opgold.sources.paths import find_tests
+from opgold.sources.user_models import UserOptions
+from opgold.suite.outcomes import Outcome
+
+_EPILOG = (
+    "PATH is an ONNX model, a folder of them, a suite file or FILE::CASE. coreml and nnapi are predicted; the rest are "
+    "answered by the real compiler. The status is 0 once every target has answered, unless a limit is given and missed."
+)
+_ON_HELP = f"{', '.join(targets.NAMES)} (default: those that need no new install). May be repeated."
+_RUNTIME_HELP = "Another release: onnxruntime==VERSION, or onnxruntime:qnn==VERSION for the htp targets."
+_PREDICTED = "A prediction follows the provider's source, and is no run. `opgold check --device` asks the real one."
+
+
+def _share(_: object, __: object, value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
+        raise click.BadParameter("give a share from 0 to 1, as in 0.9 for 90%")
+    return value
+
+
+@click.command(epilog=_EPILOG)
+@paths_argument
+@click.option("--on", "names", multiple=True, metavar="TARGET", help=_ON_HELP)
+@click.option("--min-share", type=float, callback=_share, metavar="SHARE", help="Fail below this share of the nodes.")
+@click.option("--max-partitions", type=click.IntRange(1), metavar="N", help="Fail with more partitions, or with none.")
+@click.option("--runtime", "builds", multiple=True, help=_RUNTIME_HELP)
+@results_option
+@timeout_option
+@with_size_options
+def command(
+    options: UserOptions,
+    paths: tuple[str, ...],
+    names: tuple[str, ...],
+    min_share: float | None,
+    max_partitions: int | None,
+    builds: tuple[str, ...],
+    results: Path | None,
+    timeout: float,
+) -> None:
+    """Say which nodes each accelerator takes, why it leaves the rest, and the cure. Nothing is run."""
+    gate, accelerators, absent = Gate(min_share, max_partitions), targets.named(names or targets.NAMES, builds), []
+    with Output(results) as output, Engine(timeout=timeout, notify=output.notify) as engine:
+        tests = find_tests(paths, options).tests
+        if not names:
+            accelerators, absent = targets.at_hand(accelerators, engine)
+        targets.check_options(options.runtime_options, accelerators)
+        for each in accelerators:  # one that cannot be had ends it before earlier results are lost
+            engine.connect(on_cpu(each.target.runtime) if each.predicted else each.target)
+        output.begin("Placing", len(tests) * len(accelerators))
+        for test in tests:
+            answers = {}
+            with tempfile.TemporaryDirectory(prefix="opgold-") as scratch:
+                question = Question(test, options, gate, engine, Path(scratch))
+                for each in accelerators:
+                    output.doing(f"Placing {test.id} on {each.name}")
+                    answers[each.name] = question.put_to(each)
+                    output.add(answers[each.name])
+            engine.forget()
+            output.say("\n".join([test.id, *table.render(answers), ""]))
+        for line in (*([_PREDICTED] if any(each.predicted for each in accelerators) else []), *absent):
+            output.say(line)
+    sys.exit(_status(output.results, gate))
+
+
+def _status(results: Sequence[Result], gate: Gate) -> int:
+    unanswered = [each for each in results if not is_answer(each.outcome, each.placement)]
+    if any(each.bad_input or each.outcome in (Outcome.UNAVAILABLE, Outcome.REFUSED) for each in unanswered):
+        return 2
+    return 1 if unanswered or (gate.flags and any(each.outcome != Outcome.OK for each in results)) else 0

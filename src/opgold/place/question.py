@@ -1,0 +1,159 @@
+"""Puts one model to accelerators: as it is, and then with each cure that can be tried."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import combinations, groupby
+from pathlib import Path
+from typing import Any
+
+from opgold.engine import jobs
+from opgold.engine.cache import Memo
+from opgold.engine.core import Engine
+from opgold.engine.judge import Expected
+from opgold.engine.predictions import host_for, on_cpu
+from opgold.engine.results import Result
+from opgold.engine.run import Failed, Run
+from opgold.errors import OpgoldError
+from opgold.formats.generated_inputs import Sizes
+from opgold.place.gate import Gate, share
+from opgold.place.models import trial_sizes, with_sizes
+from opgold.place.targets import Accelerator
+from opgold.runtimes.onnxruntime import cures
+from opgold.runtimes.onnxruntime.prediction.graph import Node
+from opgold.runtimes.onnxruntime.prediction.predict import NO_FALLBACK, graph_of
+from opgold.runtimes.onnxruntime.settings import provider_options
+from opgold.sources.tests import Test
+from opgold.sources.user_models import UserOptions, without_data
+from opgold.suite.case import Case
+from opgold.suite.outcomes import Observation, Outcome
+from opgold.suite.placement import describe_share, partitions_of
+from opgold.suite.target import DEFAULT_RUNTIME, Runtime
+from opgold.worker.job import Artifact, Job, Report
+
+
+@dataclass(frozen=True)
+class _Change:
+    """A cure that can be tried."""
+
+    words: str
+    flags: tuple[str, ...]
+    sizes: Sizes | None = None
+    provider_option: tuple[str, str] | None = None
+
+
+class Question:
+    def __init__(self, test: Test, options: UserOptions, gate: Gate, engine: Engine, scratch: Path) -> None:
+        self._source, self._options, self._gate = without_data(test), options, gate
+        self._engine, self._harness, self._scratch = engine, engine.harness, scratch
+        # Nothing of its suite goes with it, so that no answer can count for or against an upstream report.
+        self._test = Test(test.id, Case(test.case.name, test.case.model, timeout=test.case.timeout), test.read)
+        self._memo: Memo = self._harness.cache.memo(self._test)
+
+    def put_to(self, accelerator: Accelerator) -> Result:
+        run = self._ask(accelerator)
+        found = list(self._cures(accelerator, run)) if is_answer(run.seen.outcome, run.placement) else []
+        if run.ok and run.placement and (fault := self._gate.fault(run.placement)):
+            run = replace(run, seen=Observation(Outcome.MISPLACED, "place", fault))
+        result = self._engine.judge(run, Expected())
+        runtime = accelerator.target.runtime
+        build = replace(runtime, chosen_variant=runtime.variant if runtime.spec.devices else None)
+        flags = [f"--runtime={build}"] if runtime.version or runtime.python else []
+        rerun = ["opgold", "place", self._test.id, f"--on={accelerator.name}", *flags, *self._options.flags]
+        details = result.details | ({"cures": found} if found else {})
+        return replace(result, details=details, rerun=shlex.join([*rerun, *self._gate.flags]))
+
+    def _ask(self, accelerator: Accelerator, changes: tuple[_Change, ...] = ()) -> Run:
+        target, predicted = accelerator.target, accelerator.predicted
+        run = Run(self._test, target, placement_only=True, predicted=predicted)
+        try:
+            connection = self._engine.connect(on_cpu(target.runtime) if predicted else target)
+            job = self._job(target.runtime, changes)
+            run = replace(run, connection=connection, job=job)
+            report = self._predict(job, target.runtime) if predicted else jobs.run(job, connection, self._harness)
+            run = replace(run, report=report)
+            if report.status != "ok":
+                raise Failed(report)
+            if report.placement and not predicted and partitions_of(report.placement) is None:
+                self._count_stretches(report.placement, job, target.runtime)
+        except Exception as error:
+            return run.ended_by(error, "load")
+        return replace(run, seen=Observation(Outcome.OK, "place"))
+
+    def _job(self, runtime: Runtime, changes: tuple[_Change, ...]) -> Job:
+        model = self._model()
+        given = {key: value for key, value in self._source.case.options.items() if key in runtime.spec.options}
+        options = cures.own_options(runtime.variant, given)
+        for change in changes:
+            model = self._fixed(change.sizes) if change.sizes else model
+            if change.provider_option:
+                options["provider_options"] = provider_options(options) | dict([change.provider_option])
+        timeout = self._test.case.timeout or self._harness.timeout
+        return Job(model, {}, runtime.variant, options, timeout=timeout, load_only=True)
+
+    def _model(self) -> Artifact:
+        def make() -> Artifact:
+            built = jobs.source_model(self._source, self._harness)
+            return with_sizes(self._test.id, built, self._options.sizes, self._scratch)
+
+        return self._memo.once("model", make)
+
+    def _fixed(self, sizes: Sizes) -> Artifact:
+        return self._memo.once("fixed", lambda: with_sizes(self._test.id, self._model(), sizes, self._scratch))
+
+    def _predict(self, job: Job, runtime: Runtime) -> Report:
+        placed = runtime.spec.predictors[job.variant](job, host_for(self._test, runtime, self._harness))
+        if placed["left"] and str(job.options.get("session_config", {}).get(NO_FALLBACK)) in ("1", "True"):
+            return Report(
+                "refused", "load", f"Nodes would be left to the CPU, which {NO_FALLBACK} forbids.", placement=placed
+            )
+        return Report("ok", "place", placement=placed)
+
+    def _graph(self, job: Job, runtime: Runtime) -> list[Node]:
+        beside = Runtime(DEFAULT_RUNTIME) if runtime.spec.devices else runtime  # a plugin's release is not the host's
+        return graph_of(job, host_for(self._test, beside, self._harness))
+
+    def _count_stretches(self, placed: dict[str, Any], job: Job, runtime: Runtime) -> None:
+        """A provider of kernels has no partitions but the unbroken stretches of its nodes, in the graph's order."""
+        left = {each["node"] for each in placed.get("left", ())}
+        stretches = [is_left for is_left, _ in groupby(node.name in left for node in self._graph(job, runtime))]
+        placed["providers"][placed["accelerator"]]["partitions"] = stretches.count(False)
+
+    def _cures(self, accelerator: Accelerator, run: Run) -> Iterator[str]:
+        """Each change that makes it take more, and then both if that is better still."""
+        if not (run.job and run.placement) or (run.ok and not run.placement.get("left")):
+            return
+        changes = list(self._changes(run.job))
+        alone = best = _merit(run)
+        for count in range(1, len(changes) + 1):
+            to_beat = best
+            for chosen in combinations(changes, count):
+                tried = self._ask(accelerator, chosen)
+                if tried.ok and tried.placement and _merit(tried) > (alone if count == 1 else to_beat):
+                    best = max(best, _merit(tried))
+                    flags = shlex.join(flag for change in chosen for flag in change.flags)
+                    words = " and ".join(change.words for change in chosen)
+                    yield f"{words}, for {describe_share(tried.placement)}: {flags}"
+        with suppress(OpgoldError):  # the host's CPU may refuse a model that the compiler takes
+            left = {each["node"] for each in run.placement.get("left", ())}
+            nodes = [node for node in self._graph(run.job, run.target.runtime) if node.name in left]
+            if best < 1 and (cure := cures.other_model(run.job.variant, run.target.device, nodes)):
+                yield cure
+
+    def _changes(self, job: Job) -> Iterator[_Change]:
+        sizes = self._memo.once("sizes", lambda: trial_sizes(self._model()))
+        if flags := UserOptions(sizes=sizes).flags:
+            yield _Change("fix its sizes", flags, sizes=sizes)
+        if option := cures.option_to_try(job.variant, job.options):
+            words, key, value = option
+            yield _Change(words, (f"--option=provider_options.{key}={value}",), provider_option=(key, value))
+
+
+def is_answer(outcome: Outcome, placed: Mapping[str, Any] | None) -> bool:
+    """That the session fails is an answer too, if the compiler says how it had divided the model."""
+    return placed is not None and outcome in (Outcome.OK, Outcome.MISPLACED, Outcome.REFUSED)
+
+
+def _merit(run: Run) -> float:
+    return share(run.placement) if run.ok and run.placement else -1.0
