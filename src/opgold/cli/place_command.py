@@ -55,7 +55,8 @@ def command(
     timeout: float,
 ) -> None:
     """Say which nodes each accelerator takes, why it leaves the rest, and the cure. Nothing is run."""
-    gate, accelerators, absent = Gate(min_share, max_partitions), targets.named(names or targets.NAMES, builds), []
+    gate, accelerators = Gate(min_share, max_partitions), targets.named(names or targets.NAMES, builds)
+    absent: list[str] = []
     with Output(results) as output, Engine(timeout=timeout, notify=output.notify) as engine:
         tests = find_tests(paths, options).tests
         if not names:

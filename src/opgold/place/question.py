@@ -1,5 +1,6 @@
 """Puts one model to accelerators: as it is, and then with each cure that can be tried."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -31,6 +32,8 @@ from opgold.suite.outcomes import Observation, Outcome
 from opgold.suite.placement import describe_share, partitions_of
 from opgold.suite.target import DEFAULT_RUNTIME, Runtime
 from opgold.worker.job import Artifact, Job, Report
+
+_COPY = re.compile(r"(?<=Load model from ).*?(?= failed)")  # the runtime names the copy that it was given
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,8 @@ class Question:
             if report.placement and not predicted and partitions_of(report.placement) is None:
                 self._count_stretches(report.placement, job, target.runtime)
         except Exception as error:
-            return run.ended_by(error, "load")
+            run = run.ended_by(error, "load")
+            return replace(run, seen=replace(run.seen, message=_COPY.sub(lambda _: self._test.id, run.seen.message)))
         return replace(run, seen=Observation(Outcome.OK, "place"))
 
     def _job(self, runtime: Runtime, changes: tuple[_Change, ...]) -> Job:
@@ -136,9 +140,8 @@ class Question:
                     words = " and ".join(change.words for change in chosen)
                     yield f"{words}, for {describe_share(tried.placement)}: {flags}"
         with suppress(OpgoldError):  # the host's CPU may refuse a model that the compiler takes
-            left = {each["node"] for each in run.placement.get("left", ())}
-            nodes = [node for node in self._graph(run.job, run.target.runtime) if node.name in left]
-            if best < 1 and (cure := cures.other_model(run.job.variant, run.target.device, nodes)):
+            left, graph = run.placement.get("left", ()), self._graph(run.job, run.target.runtime)
+            if best < 1 and (cure := cures.other_model(run.job.variant, run.target.device, left, graph)):
                 yield cure
 
     def _changes(self, job: Job) -> Iterator[_Change]:

@@ -12,7 +12,7 @@ from opgold.suite.outcomes import Outcome
 from opgold.suite.placement import nodes_taken, partitions_of
 
 _HEAD = ("Target", "Answer", "Nodes taken", "Partitions")
-_MOST_REASONS, _MOST_OPERATORS, _LONGEST_MESSAGE = 8, 6, 400
+_MOST_REASONS, _MOST_OPERATORS, _LONGEST_MESSAGE = 10, 6, 400
 
 
 def render(answers: Mapping[str, Result]) -> list[str]:
@@ -54,11 +54,12 @@ def _left(left: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     for node in left:
         groups[" ".join(node["reason"].split()).rstrip(".")].append(node)
     ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
-    for reason, nodes in ranked[:_MOST_REASONS]:
+    shown = len(ranked) if len(ranked) <= _MOST_REASONS else _MOST_REASONS - 1
+    for reason, nodes in ranked[:shown]:
         counts = Counter(node["operator"] for node in nodes)
         names = [f"{operator} ×{count}" for operator, count in counts.most_common(_MOST_OPERATORS)]
         names += [f"{len(counts) - len(names)} more"] if len(counts) > len(names) else []
         which = f"{nodes[0]['operator']} {nodes[0]['node']}" if len(nodes) == 1 else ", ".join(names)
         yield f"{len(nodes)} left: {reason} ({which})"
-    if rest := ranked[_MOST_REASONS:]:
+    if rest := ranked[shown:]:
         yield f"{sum(len(nodes) for _, nodes in rest)} left for {len(rest)} more reasons, which --results has"

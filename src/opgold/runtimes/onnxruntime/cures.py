@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,19 +35,23 @@ def option_to_try(variant: str, options: Mapping[str, Any]) -> tuple[str, str, s
     return None
 
 
-def other_model(variant: str, device: str, left: Sequence[Node]) -> str | None:
-    """A cure for these nodes that takes another file, and so cannot be tried here."""
-    computing = [node for node in left if node.operator not in ("QuantizeLinear", "DequantizeLinear") and node.given]
-    quantised = [node for node in computing if node.x.producer and node.x.producer.operator == "DequantizeLinear"]
-    plain = {node.x.type for node in computing if node not in quantised}
-    integers = {node.x.producer.x.type for node in quantised if node.x.producer}
-    integers |= {node.x.type for node in computing if node.operator.startswith("QLinear")}
-    if device in CHIPS and not CHIPS[device].float16 and plain & {TensorProto.FLOAT, TensorProto.FLOAT16}:
+def other_model(variant: str, device: str, left: Sequence[Mapping[str, str]], graph: Sequence[Node]) -> str | None:
+    """A cure for the nodes that were left which takes another file, and so cannot be tried here."""
+    reasons, names = " ".join(each["reason"] for each in left), {each["node"] for each in left}
+    if device in CHIPS and not CHIPS[device].float16 and any(_is_float(node) for node in graph if node.name in names):
         return "quantise it, as QDQ with uint8 or uint16 activations: this chip takes no floats"
-    if variant == "nnapi" and TensorProto.FLOAT16 in plain:
-        return "use the float32 model, with the flag USE_FP16 for speed"
-    if variant == "nnapi" and integers - {TensorProto.UINT8}:
+    if variant in ("coreml", "nnapi") and "Input type: [10]" in reasons:
+        return "use the float32 model"
+    if variant == "nnapi" and re.search(r"type: \S+ \((int8|u?int16)\)", reasons):
         return "quantise its activations to uint8"
-    if variant == "coreml" and integers:
+    if variant == "coreml" and any(re.search("QuantizeLinear|Dequantize|QLinear", each["operator"]) for each in left):
         return "use the float model: this provider takes no quantised operator"
     return None
+
+
+def _is_float(node: Node) -> bool:
+    """Whether it computes in floats, rather than standing between Dequantize and Quantize."""
+    if not node.given or node.operator == "QuantizeLinear":
+        return False
+    dequantised = node.x.producer and node.x.producer.operator == "DequantizeLinear"
+    return node.x.type in (TensorProto.FLOAT, TensorProto.FLOAT16) and not dequantised

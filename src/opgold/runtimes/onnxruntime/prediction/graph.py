@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -111,7 +112,7 @@ def _value(info: onnx.ValueInfoProto) -> Value:
 
 def _copy(tensor: TensorProto) -> TensorProto:
     """A part of a message would keep the whole model in memory."""
-    return TensorProto.FromString(tensor.SerializeToString())
+    return deepcopy(tensor)
 
 
 def _attribute(attribute: onnx.AttributeProto) -> Any:
