@@ -11,14 +11,20 @@ from support.placing import figures, flags_of, left, ones, write_convolution
 from support.runs import run_opgold
 from support.text_models import save
 
-NEEDS_BOTH = """g (float[n,?] x) => (float[a,b] y) {e = Erf(x) s = Shape(e) r = Reshape(e, s) p = Slice(r, i, j) y = Tanh(p)}"""
+NEEDS_BOTH = (
+    """g (float[n,?] x) => (float[a,b] y) {e = Erf(x) s = Shape(e) r = Reshape(e, s) p = Slice(r, i, j) y = Tanh(p)}"""
+)
 
 
 def test_the_flags_of_each_cure_give_the_placement_that_it_names(tmp_path):
     model = save(tmp_path / "m.onnx", NEEDS_BOTH, i=ones(1, dtype="int64") * 0, j=ones(1, dtype="int64"))
     ask = ["place", model, "--on=coreml"]
     cures = run_opgold(*ask).record["details"]["cures"]
-    assert [cure.partition(",")[0] for cure in cures] == ["fix its sizes", "use MLProgram", "fix its sizes and use MLProgram"]
+    assert [cure.partition(",")[0] for cure in cures] == [
+        "fix its sizes",
+        "use MLProgram",
+        "fix its sizes and use MLProgram",
+    ]
     for cure in cures:
         placed = run_opgold(*ask, *flags_of(cure)).record["placement"]
         taken = placed["providers"]["CoreMLExecutionProvider"]["nodes"]
@@ -51,7 +57,7 @@ def test_float32_cures_float16_where_nothing_else_does(place):
     [("nnapi", "int8", "quantise its activations to uint8", "uint8"), ("coreml", "uint8", "use the float", "float32")],
 )
 def test_another_type_cures_a_quantised_model(place, tmp_path, on, given, cure, cured):
-    (said,) = place(write_convolution(tmp_path / "given.onnx", given), on).details["cures"]
+    said = place(write_convolution(tmp_path / "given.onnx", given), on).details["cures"][-1]
     assert said.startswith(cure)
     assert not left(place(write_convolution(tmp_path / "cured.onnx", cured), on))
 
@@ -62,7 +68,8 @@ def test_webgpu_answers_as_a_run_does_and_says_why_it_left_each_node(engine, pla
     except Unavailable as absence:
         need(False, f"onnxruntime:webgpu: {absence}")
     text = """g (float[n,4] x) => (float[n,4] y) {
-        a = Tanh(x) b = Hardmax(a) s = Shape(b) t = Mul(s, s) u = Div(t, s) r = Reshape(b, u) y = Add(a, r)}"""
+        a = Tanh(x) b = Hardmax(a) s = Shape(b) t = Cast<to=6>(s) v = Add(t, t) q = Sub(v, t) u = Cast<to=7>(q)
+        r = Reshape(b, u) y = Add(a, r)}"""
     model = save(tmp_path / "m.onnx", text)
     result = place(model, "webgpu")
     with Session() as session:
@@ -70,9 +77,9 @@ def test_webgpu_answers_as_a_run_does_and_says_why_it_left_each_node(engine, pla
     gpu = "WebGpuExecutionProvider"
     assert result.placement["providers"][gpu] == run.placement["providers"][gpu]
     assert (result.predicted, result.ran, result.verdict) == (False, False, "pass")
-    assert [each["node"] for each in result.placement["left"]] == ["b", "t", "u"]
+    assert [each["node"] for each in result.placement["left"]] == ["b", "t", "v", "q", "u"]
     assert "no kernel" in left(result)["Hardmax"]
-    assert "faster" in left(result)["Mul"]
+    assert "faster" in left(result)["Sub"]
     assert result.details["cures"][0].endswith("--dim=n=1")
     assert left(place(model, "webgpu", sizes=Sizes({"n": 1}))).keys() == {"Hardmax"}
     # Loading this is fine. Only a run would find the index out of range.

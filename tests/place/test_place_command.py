@@ -119,7 +119,7 @@ def test_a_real_device_that_disagrees_is_reported_and_stays_green(tmp_path):
         suite = Suite(runtimes=["onnxruntime:nnapi"], cases=[case("Hardmax"), case("Erf")])
         """,
     )
-    flags = ["-p", "standins.accelerator_devices", "--opgold-device=android:capable", "--update-golden"]
+    flags = ["-p", "standins.accelerator_devices", "--opgold-device=android:capable", "--opgold-update-golden"]
     done = run_pytest("suites", *flags, cwd=tmp_path, env={"PYTHONPATH": ROOT / "tests"})
     assert (done.status, done.by_case()) == (0, {"Hardmax": "pass", "Erf": "pass"}), done.output
     said = {case: (details or {}).get("disagreement") for case, details in done.by_case("details").items()}

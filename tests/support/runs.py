@@ -53,7 +53,7 @@ def run_pytest(*arguments, cwd=ROOT, env=None, results=True):
 def run_opgold(*arguments, cwd=ROOT, env=None):
     """Asks for results where the command has them, and insists that no traceback reaches the user."""
     has_results = (
-        arguments[:1] in (("check",), ("sweep",), ("compare",), ("accuracy",)) and "--results" not in arguments
+        bool({"check", "sweep", "compare", "accuracy", "place"} & {*arguments[:1]}) and "--results" not in arguments
     )
     finished = _run(["opgold", *arguments], has_results and "--results", cwd, env)
     assert "Traceback (most recent call last)" not in finished.output, finished.output

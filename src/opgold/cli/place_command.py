@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from opgold.cli.model_options import with_size_options
+from opgold.cli.model_options import keep_only, with_model_options
 from opgold.cli.options import paths_argument, results_option, timeout_option
 from opgold.cli.output import Output
 from opgold.engine.core import Engine
@@ -43,7 +43,7 @@ def _share(_: object, __: object, value: float | None) -> float | None:
 @click.option("--runtime", "builds", multiple=True, help=_RUNTIME_HELP)
 @results_option
 @timeout_option
-@with_size_options
+@with_model_options
 def command(
     options: UserOptions,
     paths: tuple[str, ...],
@@ -58,10 +58,10 @@ def command(
     gate, accelerators = Gate(min_share, max_partitions), targets.named(names or targets.NAMES, builds)
     absent: list[str] = []
     with Output(results) as output, Engine(timeout=timeout, notify=output.notify) as engine:
-        tests = find_tests(paths, options).tests
         if not names:
             accelerators, absent = targets.at_hand(accelerators, engine)
         targets.check_options(options.runtime_options, accelerators)
+        tests = find_tests(paths, options).tests
         for each in accelerators:  # one that cannot be had ends it before earlier results are lost
             engine.connect(on_cpu(each.target.runtime) if each.predicted else each.target)
         output.begin("Placing", len(tests) * len(accelerators))
@@ -78,6 +78,9 @@ def command(
         for line in (*([_PREDICTED] if any(each.predicted for each in accelerators) else []), *absent):
             output.say(line)
     sys.exit(_status(output.results, gate))
+
+
+keep_only(command, "dims", "shapes", "option_texts", "max_tensor_mb", "max_nesting")
 
 
 def _status(results: Sequence[Result], gate: Gate) -> int:

@@ -12,6 +12,7 @@ from opgold.engine.run import Conversion
 from opgold.engine.schedule import Pair
 from opgold.errors import BadInput, OpgoldError
 from opgold.sources.tests import Test, TestData
+from opgold.sources.user_models import model_of
 from opgold.suite.target import Runtime, Target
 from opgold.worker.job import Artifact, Job, Report
 
@@ -42,7 +43,7 @@ def _alone(test: Test, runtime: Runtime, harness: Harness) -> tuple[Job, Convers
 
 def source_model(test: Test, harness: Harness) -> Artifact:
     """The test's model after its `through=`, in its own format."""
-    return _through(test, harness.cache.data(test), harness)[0].model
+    return _through(test, harness.cache.data(test), harness)[0].model if test.case.through else model_of(test)
 
 
 def run(job: Job, connection: Connection, harness: Harness, turn: Pair | None = None) -> Report:

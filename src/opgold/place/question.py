@@ -26,7 +26,7 @@ from opgold.runtimes.onnxruntime.prediction.graph import Node
 from opgold.runtimes.onnxruntime.prediction.predict import NO_FALLBACK, graph_of
 from opgold.runtimes.onnxruntime.settings import provider_options
 from opgold.sources.tests import Test
-from opgold.sources.user_models import UserOptions, without_data
+from opgold.sources.user_models import UserOptions
 from opgold.suite.case import Case
 from opgold.suite.outcomes import Observation, Outcome
 from opgold.suite.placement import describe_share, partitions_of
@@ -48,7 +48,7 @@ class _Change:
 
 class Question:
     def __init__(self, test: Test, options: UserOptions, gate: Gate, engine: Engine, scratch: Path) -> None:
-        self._source, self._options, self._gate = without_data(test), options, gate
+        self._source, self._options, self._gate = test, options, gate
         self._engine, self._harness, self._scratch = engine, engine.harness, scratch
         # Nothing of its suite goes with it, so that no answer can count for or against an upstream report.
         self._test = Test(test.id, Case(test.case.name, test.case.model, timeout=test.case.timeout), test.read)

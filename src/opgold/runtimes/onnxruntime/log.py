@@ -30,7 +30,7 @@ _ABOUT_A_NODE = {
     re.compile(r"kernel not found in registries for Op type: \S+ node name: (.*)"): (
         "It has no kernel for the operator at this opset and type"
     ),
-    re.compile(r"Force fallback to CPU execution for node: (.*?) because"): "The CPU is deemed faster, as for sizes",
+    re.compile(r"Force fallback to CPU execution for node:? (.*?) because"): "The CPU is deemed faster, as for sizes",
 }
 
 

@@ -28,9 +28,13 @@ def with_float16(model: onnx.ModelProto) -> dict[str, int]:
         return {}
     known = onnx.shape_inference.infer_shapes(model).graph
     type_of = {each.name: each.type.tensor_type.elem_type for each in (*known.input, *known.value_info, *known.output)}
-    sides = ((node.output[0], type_of.get(node.input[0]), _cast_to(node) or type_of.get(node.output[0])) for node in casts)
+    sides = (
+        (node.output[0], type_of.get(node.input[0]), _cast_to(node) or type_of.get(node.output[0])) for node in casts
+    )
     return {
-        name: to for name, source, to in sides if to and source != to and (not source or TensorProto.FLOAT16 in (source, to))
+        name: to
+        for name, source, to in sides
+        if to and source != to and (not source or TensorProto.FLOAT16 in (source, to))
     }
 
 
