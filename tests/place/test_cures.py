@@ -11,6 +11,7 @@ from support.placing import figures, flags_of, left, ones, write_convolution
 from support.runs import run_opgold
 from support.text_models import save
 
+INT64 = "--option=provider_options.enableInt64=1"
 NEEDS_BOTH = (
     """g (float[n,?] x) => (float[a,b] y) {e = Erf(x) s = Shape(e) r = Reshape(e, s) p = Slice(r, i, j) y = Tanh(p)}"""
 )
@@ -67,9 +68,8 @@ def test_webgpu_answers_as_a_run_does_and_says_why_it_left_each_node(engine, pla
         engine.connect(Target(Runtime.parse("onnxruntime:webgpu")))
     except Unavailable as absence:
         need(False, f"onnxruntime:webgpu: {absence}")
-    text = """g (float[n,4] x) => (float[n,4] y) {
-        a = Tanh(x) b = Hardmax(a) s = Shape(b) t = Cast<to=6>(s) v = Add(t, t) q = Sub(v, t) u = Cast<to=7>(q)
-        r = Reshape(b, u) y = Add(a, r)}"""
+    text = """g (float[n,4] x, float[1,1,1,1] c) => (float[n,4,n,4] y) {
+        a = Tanh(x) b = Hardmax(a) s = Shape(b) t = Concat<axis=0>(s, s) r = Tile(c, t) y = Add(b, r)}"""
     model = save(tmp_path / "m.onnx", text)
     result = place(model, "webgpu")
     with Session() as session:
@@ -77,10 +77,10 @@ def test_webgpu_answers_as_a_run_does_and_says_why_it_left_each_node(engine, pla
     gpu = "WebGpuExecutionProvider"
     assert result.placement["providers"][gpu] == run.placement["providers"][gpu]
     assert (result.predicted, result.ran, result.verdict) == (False, False, "pass")
-    assert [each["node"] for each in result.placement["left"]] == ["b", "t", "v", "q", "u"]
+    assert [each["node"] for each in result.placement["left"]] == ["b", "t"]
     assert "no kernel" in left(result)["Hardmax"]
-    assert "faster" in left(result)["Sub"]
-    assert result.details["cures"][0].endswith("--dim=n=1")
+    assert [flags_of(cure) for cure in result.details["cures"]] == [["--dim=n=1"], [INT64]]
+    assert left(place(model, "webgpu", options={"provider_options": {"enableInt64": 1}})).keys() == {"Hardmax"}
     assert left(place(model, "webgpu", sizes=Sizes({"n": 1}))).keys() == {"Hardmax"}
     # Loading this is fine. Only a run would find the index out of range.
     out_of_range = "(float[2] x) => (float[1] y) {h = Hardmax(x) y = GatherElements(h, i)}"

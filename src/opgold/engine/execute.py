@@ -55,12 +55,12 @@ def execute(test: Test, target: Target, harness: Harness) -> Run:
                 goldens.doubt_inputs(run.test, report.message, harness)
             raise Failed(report)
 
-        run = replace(run, disagreement=predictions.disagreement(run, harness))
+        disagreement = predictions.disagreement(run, harness)
 
         stage = "compare"
         for run in session.distinct_runs():
             session.add(_compare(run, harness))
-        run = session.summary()
+        run = replace(session.summary(), disagreement=disagreement)
 
         stage = "place"
         run = _place(run) if run.ok else run

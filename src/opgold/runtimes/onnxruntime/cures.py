@@ -32,6 +32,8 @@ def option_to_try(variant: str, options: Mapping[str, Any]) -> tuple[str, str, s
     """What to call it, and the provider option with its value."""
     if variant == "coreml" and provider_options(options).get("ModelFormat") != "MLProgram":
         return "use MLProgram", "ModelFormat", "MLProgram"
+    if variant == "webgpu" and "enableInt64" not in provider_options(options):
+        return "let it take int64", "enableInt64", "1"
     return None
 
 
