@@ -6,6 +6,7 @@ The weights are timm/resnet18.a1_in1k's, which need the safetensors package. Wit
 """
 
 import argparse
+import resource
 import subprocess
 import sys
 import tempfile
@@ -80,8 +81,13 @@ def resnet18(trained: dict[str, np.ndarray]) -> onnx.ModelProto:
     return new_model(graph, 17)
 
 
+def processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measured(command: list[object], folder: Path) -> str:
-    """Its seconds, and the peak of memory in all its processes together."""
+    """Its seconds, and the processor time and peak of memory of all its processes together."""
     peak, done = [0], threading.Event()
 
     def watch() -> None:
@@ -90,9 +96,10 @@ def measured(command: list[object], folder: Path) -> str:
             peak[0] = max(peak[0], sum(facts["memory_info"].rss for facts in each if facts["memory_info"]))
 
     threading.Thread(target=watch, daemon=True).start()
+    before = processor_seconds()
     wall = benchmarking.run(command, folder, (0, 1))
     done.set()
-    return f"{wall:5.1f} s, {peak[0] >> 20} MB"
+    return f"{wall:5.1f} s, {processor_seconds() - before:5.1f} s of processor time, {peak[0] >> 20} MB"
 
 
 def main(weights: Path | None, folder: Path) -> None:

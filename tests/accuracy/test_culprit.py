@@ -5,6 +5,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+from opgold.devices.host_device import host_hardware
 from support.shrunk import amplify, anonymised, convnet, net_of, transformer
 
 # For each net, the tensors whose range can be spoilt, with the node that the layer is named after.
@@ -48,10 +49,9 @@ def sqnr(result):
 def pasted(net, result):
     """The model that the cure makes, when it is run as it was printed."""
     from onnxconverter_common import float16
-    from onnxruntime.quantization import quantize_dynamic, quantize_static
+    from onnxruntime import quantization
 
-    names = {"float16": float16, "quantize_static": quantize_static, "quantize_dynamic": quantize_dynamic}
-    names |= {"model": onnx.load(net.save()), "reader": net.reader()}
+    names = {**vars(quantization), "float16": float16, "model": onnx.load(net.save()), "reader": net.reader()}
     exec(result.accuracy["cure"], names)
     return net.save("cured", names["model"]) if "float16" in result.accuracy["cure"] else net.folder / "cured.onnx"
 
@@ -191,6 +191,18 @@ def test_the_cure_works_as_it_is_printed(spoil, node, cause, session, tmp_path, 
     assert sqnr(cured) < 90  # the rest of it is still shrunk
 
 
+def test_the_cure_keeps_the_options_that_made_the_model(session, tmp_path, monkeypatch):
+    from onnxruntime.quantization import QuantFormat, QuantType
+
+    monkeypatch.chdir(tmp_path)
+    net, options = convnet(tmp_path), {"quant_format": QuantFormat.QOperator, "activation_type": QuantType.QUInt8}
+    result = net.measure(session, net.quantised(ranges={"c3": (-300, 300)}, per_channel=True, **options))
+    cured = onnx.load(pasted(net, result))
+    meant = onnx.load(net.quantised(per_channel=True, nodes_to_exclude=["node_c3", "node_sum"], **options))
+    assert cured.graph.node == meant.graph.node
+    assert [each.raw_data for each in cured.graph.initializer] == [each.raw_data for each in meant.graph.initializer]
+
+
 def test_the_cure_names_the_nodes_of_a_model_that_has_no_names(session, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     random = np.random.default_rng(0)
@@ -204,6 +216,21 @@ def test_the_cure_names_the_nodes_of_a_model_that_has_no_names(session, tmp_path
     result = net.measure(session, net.quantised(dynamic=True, reduce_range=True), min_sqnr=15)
     assert (result.outcome, *found(result)) == ("wrong", "y", "coarse scale")
     assert net.measure(session, pasted(net, result), min_sqnr=15).outcome == "ok"
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_sums_that_saturate_are_told_from_a_bad_scale(dynamic, session, tmp_path, monkeypatch):
+    """Large weights of one sign meet large inputs. Any other core gets this right."""
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(0)
+    weights = {"a": random.uniform(0.8, 1, (32, 16)), "one": [1]}
+    samples = [{"x": random.uniform(0, 1, (8, 32)).astype(np.float32)}]
+    net = net_of("h = MatMul(x, a) y = Add(h, one)", weights, samples, tmp_path)
+    result = net.measure(session, net.quantised(dynamic=dynamic, reduce_range=False), min_sqnr=30)
+    if host_hardware().arch == "x86_64" and not host_hardware().facts.get("vnni"):
+        assert (result.outcome, *found(result)) == ("wrong", "node_h", "saturated sums")
+        result = net.measure(session, pasted(net, result), min_sqnr=30)
+    assert (result.outcome, result.accuracy["cause"]) == ("ok", "coarse scale")
 
 
 def test_an_overflow_that_the_cpu_hides_is_still_told(session, tmp_path):

@@ -20,6 +20,7 @@ _CONVERTERS_LARGEST = 1e4  # onnxconverter-common clamps weights to it, unless t
 _ROUNDING_DB = 50.0  # above it, float16 has done no more than round
 _ENOUGH = 0.1  # of the error. What an input or a weight does to the result is known only roughly.
 _WHOLE_BIAS = 2**31 * 0.999  # steps: an int32 at its end
+SEVEN_BITS = 64  # steps: two products of such a weight and a byte still fit 16 bits
 
 
 class Cause(StrEnum):
@@ -28,9 +29,18 @@ class Cause(StrEnum):
     OVERFLOW = "float16 overflow"
     UNDERFLOW = "float16 underflow"
     BIAS = "lost bias"
+    SATURATED = "saturated sums"
     WEIGHTS = "changed weights"
     ROUNDING = "float16 rounding"
     UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """How the runtime computes, whatever the model says."""
+
+    halve: bool = False  # in float16
+    saturate: bool = False  # they add pairs of 8-bit products in 16 bits
 
 
 @dataclass(frozen=True)
@@ -54,11 +64,10 @@ Suspect = tuple[float, Cause, str]  # with the noise that it brings, as a share 
 Weight = tuple[Array, Quantiser | None]
 
 
-def likely_cause(layer: Layer, seen: Evidence, original: Graph, shipped: Graph, *, halves: bool) -> tuple[Cause, str]:
-    """`halves`: the runtime computes in float16, whatever the model says."""
+def likely_cause(layer: Layer, seen: Evidence, original: Graph, shipped: Graph, kernels: Kernels) -> tuple[Cause, str]:
     ours = [each for node in layer.nodes for each, _ in original.weights(node)]
     theirs = [each for node in layer.shipped_nodes for each in shipped.weights(node)]
-    halved = halves or is_halved(layer)
+    halved = kernels.halve or is_halved(layer)
     with np.errstate(all="ignore"):
         if halved and (why := _overflow(seen, ours)):
             return Cause.OVERFLOW, why
@@ -77,6 +86,11 @@ def likely_cause(layer: Layer, seen: Evidence, original: Graph, shipped: Graph, 
         return likeliest[1:]
     if bits := block_bits(layer):
         return Cause.COARSE, f"its weights are held in {bits} bits"
+    if kernels.saturate and _may_saturate(layer, theirs):
+        return (
+            Cause.SATURATED,
+            "this x86 core lacks VNNI, so it adds products of 8-bit weights in 16 bits, which overflow",
+        )
     if halved:
         return Cause.ROUNDING, "nothing is out of float16's range, but it keeps only three digits"
     return Cause.UNKNOWN, "no scale or weight explains the error, so the runtime's kernel may be at fault"
@@ -89,6 +103,17 @@ def block_bits(layer: Layer) -> int | None:
 
 def is_halved(layer: Layer) -> bool:
     return any(each.narrow == "float16" for each in (layer.shipped, *(theirs for _, theirs in layer.inputs)))
+
+
+def is_dynamic(layer: Layer) -> bool:
+    """Whether it quantises its input at a scale that is found at run time."""
+    return any(node.op_type.startswith("DynamicQuantize") for node in layer.shipped_nodes)
+
+
+def _may_saturate(layer: Layer, weights: list[Weight]) -> bool:
+    on_integers = is_dynamic(layer) or any(theirs.quantiser for _, theirs in layer.inputs)
+    signed = [(each, held) for each, held in weights if held and held.zero.dtype == np.int8 and each.ndim > 1]
+    return on_integers and any(_peak(held.steps(each)) > SEVEN_BITS for each, held in signed)
 
 
 def _overflow(seen: Evidence, weights: list[Array]) -> str | None:
@@ -138,11 +163,10 @@ def _steps(values: Array, scale: Array) -> str:
 
 def _inputs(layer: Layer, seen: Evidence) -> Iterator[Suspect]:
     """Those that the layer itself quantises: the model's own inputs, and any at a scale that is found at run time."""
-    dynamic = any(node.op_type.startswith("DynamicQuantize") for node in layer.shipped_nodes)
     for value, array in seen.inputs:
         if value.quantiser and value.maker is None:
             yield _held("input", array, value.quantiser)
-        elif dynamic and (step := (max(array.max(), 0) - min(array.min(), 0)) / 255):
+        elif is_dynamic(layer) and (step := (max(array.max(), 0) - min(array.min(), 0)) / 255):
             yield _held("input", array, Quantiser((), np.asarray(step), np.zeros((), np.int32)))
 
 

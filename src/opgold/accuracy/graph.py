@@ -48,6 +48,9 @@ class Quantiser:
         scale, zero = self._spread(self.scale, like), self._spread(self.zero, like)
         return np.asarray((steps.astype(np.float32) - zero) * scale)
 
+    def steps(self, values: Array) -> Array:
+        return np.asarray(np.rint(values / self._spread(self.scale, values)) + self._spread(self.zero, values))
+
     def round_trip(self, values: Array) -> Array:
         scale = self._spread(self.scale, values)
         return np.asarray(np.clip(np.rint(values / scale) * scale, *self.bounds(values)))

@@ -16,7 +16,7 @@ import onnx
 from google.protobuf.message import EncodeError
 
 from opgold.accuracy import probes
-from opgold.accuracy.causes import Evidence, likely_cause
+from opgold.accuracy.causes import Evidence, Kernels, likely_cause
 from opgold.accuracy.cures import cure
 from opgold.accuracy.graph import Graph, Value, label
 from opgold.accuracy.lineup import Layer, line_up, pair_values
@@ -60,7 +60,7 @@ class Layers:
         self._measured: dict[Layer, _Measured] = {}
         self._makers: dict[Value | None, Layer] = {}
         self._isolated: dict[str, tuple[object, Artifact, set[str]]] = {}  # the latest of each, by the shapes it takes
-        self._halves = False  # whether the runtime computes in float16, whatever the model says
+        self._kernels = Kernels()
         if not self._inner:
             raise NoLayers("no tensor of the shipped model could be paired with one of the original")
         self.original_exposed = self._saved("original", probes.exposed(self._original, [*self._inner.values()]))
@@ -70,9 +70,9 @@ class Layers:
     def _inner(self) -> dict[Value, Value]:
         return {theirs: ours for theirs, ours in self._pairs.items() if ours.maker}
 
-    def add(self, inputs: Tensors, feed: Tensors, truth: Tensors, seen: Tensors, *, halves: bool) -> None:
+    def add(self, inputs: Tensors, feed: Tensors, truth: Tensors, seen: Tensors, kernels: Kernels) -> None:
         """One sample: the inputs of each model, and what each gave with its layers exposed."""
-        self._halves = halves
+        self._kernels = kernels
         if not self._measured:
             self._line_up(truth, seen)
         wanted = {layer: truth[probes.exposed_name(layer.original)] for layer in self._measured}
@@ -121,8 +121,8 @@ class Layers:
         evidence = {layer: each.worst for layer, each in self._measured.items() if each.worst}
         own = self._measured[culprit].alone
         seen = replace(evidence[culprit], shows_later=bool(own and own.db > added[culprit] + _CLEARLY_DB))
-        cause, why = likely_cause(culprit, seen, self._original, self._shipped, halves=self._halves)
-        advice = cure(culprit, cause, evidence, self._original, halves=self._halves)
+        cause, why = likely_cause(culprit, seen, self._original, self._shipped, self._kernels)
+        advice = cure(culprit, cause, evidence, self._original, self._shipped, self._kernels)
         return {"culprit": culprit.name, "cause": cause, "why": why, "cure": advice}
 
     def _line_up(self, truth: Tensors, seen: Tensors) -> None:
@@ -140,7 +140,7 @@ class Layers:
         with np.errstate(all="ignore"):
             if value.quantiser:
                 return value.quantiser.round_trip(want)
-            if narrow := value.narrow or ("float16" if self._halves else None):
+            if narrow := value.narrow or ("float16" if self._kernels.halve else None):
                 grade = PRECISIONS[narrow]
                 return np.asarray(np.clip(want, -grade.largest, grade.largest)).astype(grade.dtype)
         return want

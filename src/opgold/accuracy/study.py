@@ -96,8 +96,7 @@ class _Study:
                 self._layered.append(sample.name)
                 self._untouched.add(outputs, golden.outputs)
                 self._exposed.add(self._matching.restore(exposed.outputs), golden.outputs)
-                halves = run.arithmetic.precision == "float16"
-                layers.add(inputs, feed, answer.result(), exposed.outputs, halves=halves)
+                layers.add(inputs, feed, answer.result(), exposed.outputs, _kernels(run))
             except NoLayers as reason:
                 self._give_up_layers(reason)
         runner.engine.forget()
@@ -191,7 +190,8 @@ class _Study:
                 f"Exposing the layers blocks fusions, and the two runs disagree: {name} is {figures} with them "
                 "exposed. The outputs' figures are the untouched model's, and the layers' may not explain them."
             )
-        if any(exposed - untouched > _DROWNED_DB for _, untouched, exposed in disagreements):
+        drowned = any(exposed - untouched > _DROWNED_DB for _, untouched, exposed in disagreements)
+        if drowned and blame.get("cause") != causes.Cause.SATURATED:  # which only the fused kernel does
             self._notes.append("No layer is blamed, as a fusion is the likely cause. `opgold blame` looks for one.")
             blame = {}
         elif blame.get("cause") == causes.Cause.OVERFLOW and not self._all.mismatches():
@@ -227,3 +227,10 @@ class _Study:
         except (budgets.NotTimed, OpgoldError) as reason:
             return replace(run, timing=(budgets.NotTimed(str(reason)).record(),))
         return replace(run, timing=(measurement.record(f"{request.original_name} on {baseline.where}", None),))
+
+
+def _kernels(run: Run) -> causes.Kernels:
+    setting = run.setting
+    own_kernels = run.target.runtime.label in ("onnxruntime", "onnxruntime:unoptimised")
+    saturate = own_kernels and setting.arch == "x86_64" and not setting.facts.get("vnni")
+    return causes.Kernels(halve=run.arithmetic.precision == "float16", saturate=saturate)

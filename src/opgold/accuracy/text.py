@@ -55,7 +55,7 @@ def _layers(record: Mapping[str, Any], most: int) -> list[str]:
         for each in layers
         if id(each) in shown
     ]
-    rest = [f"and {len(layers) - most} layers that add less, which --all-layers shows"] if layers[most:] else []
+    rest = [f"and {len(layers) - most} more, adding less, which --all-layers shows"] if layers[most:] else []
     return [*_table([["layer", "operator", "so far", "alone", ""], *rows], left=(0, 1, 4)), *rest] if rows else []
 
 

@@ -48,6 +48,7 @@ def host_hardware() -> Hardware:
         return Hardware("macos", arch, f"{_sysctl('hw.model')} {processor}".strip(), facts=facts)
     cpu = _linux_processor()
     facts = {"os": platform.release(), "cores": os.cpu_count(), "native_fp16": "asimdhp" in cpu.get("Features", "")}
+    facts["vnni"] = "vnni" in cpu.get("flags", "")  # without it, x86 saturates sums of 8-bit products
     return Hardware(sys.platform, arch, _linux_model(cpu) or arch, facts=facts)
 
 
