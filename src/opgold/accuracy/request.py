@@ -12,12 +12,14 @@ from opgold.engine.selection import Selection
 from opgold.errors import BadInput
 from opgold.files import explained, shown
 from opgold.formats import find_format, format_of
+from opgold.formats.limits import Limits
 from opgold.formats.matching import shapes_for_both
-from opgold.formats.model_file import open_model
+from opgold.formats.model_file import ModelFile, open_model, with_signature
 from opgold.sources.layout import Layout
 from opgold.sources.runtime_options import check_taken
+from opgold.sources.signatures import signatures_of
 from opgold.sources.tests import Test
-from opgold.sources.user_models import UserOptions, check_options, model_test
+from opgold.sources.user_models import UserOptions, check_options, model_tests
 from opgold.suite.target import Target
 from opgold.worker.job import Artifact
 
@@ -50,8 +52,8 @@ class Request:
         timed: bool = True,
     ) -> Self:
         (source, data), (product, _) = _model_in(original), _model_in(shipped)
-        models = open_model(source, options.limits), open_model(product, options.limits)
-        check_options([model_test(source, None, options)], options)
+        models = _opened(source, options.limits), _opened(product, options.limits)
+        check_options(model_tests(source, None, options), options)
         shapes = shapes_for_both(*models, told)
         samples = find_samples(data if inputs is None else inputs, models[0], shown(original), options, shapes)
         flags = [
@@ -60,8 +62,9 @@ class Request:
             *options.flags,
         ]
         rerun = ("opgold", "accuracy", shown(original), shown(shipped), *flags)
-        test = model_test(product, None, options, named_after=shipped)
-        test = replace(test, data_set="", rerun=rerun if isinstance(inputs, str | os.PathLike | None) else ())
+        can_rerun = isinstance(inputs, str | os.PathLike | None)
+        (test,) = model_tests(product, None, options)
+        test = replace(test, id=shown(shipped), data_set="", further=(), rerun=rerun if can_rerun else ())
         selection = Selection([device], [runtime] if runtime else [])
         target = Target(test.runtimes(selection.runtimes)[0], device)
         if target.runtime.spec.runs_on:
@@ -80,7 +83,8 @@ class Request:
 
     @property
     def is_one_model(self) -> bool:
-        return os.path.samefile(str(self.original.path), str(self.shipped.path))
+        one, other = self.original, self.shipped
+        return os.path.samefile(str(one.path), str(other.path)) and one.meta == other.meta
 
 
 def bytes_on_disk(model: Artifact) -> int:
@@ -90,14 +94,25 @@ def bytes_on_disk(model: Artifact) -> int:
     return sum(each.stat().st_size for each in files if each.is_file())
 
 
-def _model_in(path: Path) -> tuple[Path, Path | None]:
-    """The model's file, and its folder if that is one of test data."""
+def _opened(model: ModelFile, limits: Limits) -> Artifact:
+    if not model.signature and (names := signatures_of(model.path, limits)):
+        name = shown(model.path)
+        raise BadInput(f"{name} has the signatures {', '.join(names)}. Choose one, as in {name}::{names[0]}.")
+    return with_signature(open_model(model.path, limits), model.signature)
+
+
+def _model_in(path: Path) -> tuple[ModelFile, Path | None]:
+    """The model, and its folder if that is one of test data. A signature may follow the name, after two colons."""
+    signature = None
+    if "::" in path.name and not os.path.lexists(path):
+        name, _, signature = str(path).rpartition("::")
+        path = Path(name)
     if not os.path.lexists(path):
         raise BadInput(f"{str(path)!r} does not exist. Check the path.")
     if format_of(path) or not path.is_dir():
-        return path, None
+        return ModelFile(path.absolute(), signature=signature), None
     with explained("read", path):
         layout = Layout.of(path)
     if not (model := layout.case_model()):
         raise BadInput(f"{shown(path)} holds no model.onnx. Give one model file, or a folder of test data.")
-    return model, path if layout.data_sets else None
+    return ModelFile(model.absolute(), signature=signature), path if layout.data_sets else None
