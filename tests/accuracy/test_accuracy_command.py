@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tracemalloc
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -19,6 +20,7 @@ from opgold.formats.model_file import open_model
 from opgold.formats.onnx.graphs import onnx_artifact
 from support.needs import need
 from support.runs import run_opgold
+from support.shipped import make_packages, to_ort
 from support.shrunk import convnet, net_of, transformer
 
 
@@ -157,6 +159,21 @@ def test_a_tflite_model_is_measured_on_its_outputs(net, session):
     (path := net.folder / "model.tflite").write_bytes(lowered.read())
     result = net.measure(session, path, min_sqnr=90)
     assert (result.runtime.partition(":")[0], result.outcome, result.accuracy["layers"]) == ("litert", "ok", [])
+
+
+def test_an_ort_file_gives_the_figures_of_the_model_that_it_was_saved_from(net, session):
+    shipped = net.quantised()
+    onnx_figures, ort_figures = (net.measure(session, path).accuracy["outputs"] for path in (shipped, *to_ort(shipped)))
+    assert ort_figures["y"]["sqnr_db"] == pytest.approx(onnx_figures["y"]["sqnr_db"], abs=1)
+
+
+def test_one_function_of_a_package_must_be_named(session, tmp_path):
+    package = make_packages(tmp_path) / "functions.mlpackage"
+    net = net_of("y = Neg(z)", {}, [{"z": np.float32([1, 2, 3])}], tmp_path)
+    with pytest.raises(OpgoldError, match="has the signatures dense, negate"):
+        net.measure(session, package, "coreml:emulated")
+    result = net.measure(session, Path(f"{package}::negate"), "coreml:emulated", min_sqnr=60)
+    assert (result.outcome, result.case.rpartition("::")[2]) == ("ok", "negate")
 
 
 def test_a_runtime_that_halves_the_model_is_measured_by_layer(tmp_path):
