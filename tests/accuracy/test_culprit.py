@@ -203,6 +203,18 @@ def test_the_cure_keeps_the_options_that_made_the_model(session, tmp_path, monke
     assert [each.raw_data for each in cured.graph.initializer] == [each.raw_data for each in meant.graph.initializer]
 
 
+def test_a_table_in_a_dynamic_model_is_cured_by_the_dynamic_quantiser(session, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(0)
+    weights = {"table": random.normal(size=(9, 16)), "w": random.normal(size=(16, 16))}
+    weights["table"][8] *= 200
+    net = net_of("rows = Gather(table, ids) y = MatMul(rows, w)", weights, [{"ids": np.arange(8)}], tmp_path)
+    result = net.measure(session, net.quantised(dynamic=True, reduce_range=True), min_sqnr=20)
+    assert (result.outcome, *found(result)) == ("wrong", "node_rows", "coarse scale")
+    assert "quantize_dynamic" in result.accuracy["cure"]
+    assert net.measure(session, pasted(net, result), min_sqnr=20).outcome == "ok"
+
+
 def test_the_cure_names_the_nodes_of_a_model_that_has_no_names(session, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     random = np.random.default_rng(0)

@@ -1,13 +1,14 @@
 """Tells why a layer adds its error, by trying what each suspect would do to the right values."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
+from onnx import NodeProto
 
-from opgold.accuracy.graph import Graph, Quantiser, Value
+from opgold.accuracy.graph import ON_BARE_INTEGERS, Graph, Quantiser, Value
 from opgold.accuracy.lineup import Layer, cosine
 from opgold.formats.onnx.graphs import attribute
 from opgold.golden.compare import Array, finite
@@ -105,13 +106,13 @@ def is_halved(layer: Layer) -> bool:
     return any(each.narrow == "float16" for each in (layer.shipped, *(theirs for _, theirs in layer.inputs)))
 
 
-def is_dynamic(layer: Layer) -> bool:
-    """Whether it quantises its input at a scale that is found at run time."""
-    return any(node.op_type.startswith("DynamicQuantize") for node in layer.shipped_nodes)
+def is_dynamic(nodes: Iterable[NodeProto]) -> bool:
+    """Whether they are the work of a quantiser that finds scales at run time."""
+    return any(node.op_type.startswith("DynamicQuantize") or node.op_type in ON_BARE_INTEGERS for node in nodes)
 
 
 def _may_saturate(layer: Layer, weights: list[Weight]) -> bool:
-    on_integers = is_dynamic(layer) or any(theirs.quantiser for _, theirs in layer.inputs)
+    on_integers = is_dynamic(layer.shipped_nodes) or any(theirs.quantiser for _, theirs in layer.inputs)
     signed = [(each, held) for each, held in weights if held and held.zero.dtype == np.int8 and each.ndim > 1]
     return on_integers and any(_peak(held.steps(each)) > SEVEN_BITS for each, held in signed)
 
@@ -163,10 +164,11 @@ def _steps(values: Array, scale: Array) -> str:
 
 def _inputs(layer: Layer, seen: Evidence) -> Iterator[Suspect]:
     """Those that the layer itself quantises: the model's own inputs, and any at a scale that is found at run time."""
+    dynamic = is_dynamic(layer.shipped_nodes)
     for value, array in seen.inputs:
         if value.quantiser and value.maker is None:
             yield _held("input", array, value.quantiser)
-        elif is_dynamic(layer) and (step := (max(array.max(), 0) - min(array.min(), 0)) / 255):
+        elif dynamic and not value.quantiser and (step := (max(array.max(), 0) - min(array.min(), 0)) / 255):
             yield _held("input", array, Quantiser((), np.asarray(step), np.zeros((), np.int32)))
 
 

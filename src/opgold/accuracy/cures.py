@@ -36,27 +36,31 @@ def cure(
         return _call(f"model = float16.convert_float_to_float16(model{kept}, node_block_list={{}})", nodes, original)
     if block_bits(culprit):
         return _call("quantiser = MatMulNBitsQuantizer(model, nodes_to_exclude={})", culprit.nodes, original)
-    options = _quantiser_options(shipped)
     if cause == Cause.SATURATED:
-        call = _quantise(culprit, options | {"reduce_range": "True"})
+        call = _quantise(shipped, reduce_range="True")
         return f"# ARM cores, and x86 with VNNI, do not saturate. For this one:\n{call}"
     # A tensor is quantised statically for as long as any node that reads it is.
-    spoilt = [culprit.original, *(ours for ours, _ in culprit.inputs if ours.maker is None)] * (not is_dynamic(culprit))
-    nodes = [*culprit.nodes, *(node for value in spoilt for node in _readers(value, original))]
+    spoilt = [culprit.original, *(ours for ours, _ in culprit.inputs if ours.maker is None)]
+    readers = [] if is_dynamic(shipped.nodes) else [node for value in spoilt for node in _readers(value, original)]
+    nodes = [*culprit.nodes, *readers]
     hint = "# Calibrate on samples like these, or else:\n" if cause == Cause.CLIPPED else ""
-    return hint + _call(_quantise(culprit, options | {"nodes_to_exclude": "{}"}), nodes, original)
+    return hint + _call(_quantise(shipped, nodes_to_exclude="{}"), nodes, original)
 
 
-def _quantise(culprit: Layer, options: Mapping[str, str]) -> str:
-    call = (
-        "quantize_dynamic(model, 'cured.onnx'" if is_dynamic(culprit) else "quantize_static(model, 'cured.onnx', reader"
-    )
+def _quantise(shipped: Graph, **more: str) -> str:
+    """The call that made the model, with more options."""
+    options = _quantiser_options(shipped) | more
+    call = "quantize_static(model, 'cured.onnx', reader"
+    if is_dynamic(shipped.nodes):
+        call = "quantize_dynamic(model, 'cured.onnx'"
+        options = {name: value for name, value in options.items() if name not in ("quant_format", "activation_type")}
     return call + "".join(f", {name}={value}" for name, value in options.items()) + ")"
 
 
 def _quantiser_options(shipped: Graph) -> dict[str, str]:
     """Those that made the model, as far as it shows them and they are not the quantiser's defaults."""
-    stored = ((shipped.constant(name), quantiser) for name, quantiser in shipped.quantisers.items())
+    tables = {node.input[0] for node in shipped.nodes if node.op_type == "Gather"}  # held as activations are
+    stored = ((shipped.constant(name), each) for name, each in shipped.quantisers.items() if name not in tables)
     weights = [(each, quantiser) for each, quantiser in stored if each is not None and each.ndim > 1 and each.size]
     signed = [each for each, _ in weights if each.dtype == np.int8]
     activations = [each.quantiser.zero for each in shipped.values.values() if each.quantiser]

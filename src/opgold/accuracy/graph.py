@@ -28,6 +28,7 @@ _RESULT_SCALE = {
 }
 # And where it has each operand, with the scale and the zero point after it.
 _OPERANDS = {"DequantizeLinear": (0,), **dict.fromkeys(("QLinearConv", "QLinearMatMul", "QLinearAdd", "QGemm"), (0, 3))}
+ON_BARE_INTEGERS = ("MatMulInteger", "ConvInteger")  # a later Mul applies the scales
 _SMALL = 1024  # elements: shape inference reads the values of no larger constant
 
 
@@ -154,13 +155,12 @@ class Graph:
             axis = attribute(node, "axis", 1) if kind.endswith("uantizeLinear") else 0 if by_rows else -1
             for at in _OPERANDS.get(kind, ()):
                 note(node.input[at], node, node.input[at + 1 :], axis)
+            if kind == "Gather" and node.input[0].endswith("_quantized"):
+                note(node.input[0], node, _settings_named_after(node.input[0]), axis)
             if kind in _RESULT_SCALE:
                 note(node.output[0], node, node.input[_RESULT_SCALE[kind] :], axis)
-            elif kind in (
-                "MatMulInteger",
-                "ConvInteger",
-            ):  # a later Mul has the scale, which is named after the weights
-                note(node.input[1], node, [node.input[1].removesuffix("_quantized") + "_scale", *node.input[3:]], axis)
+            elif kind in ON_BARE_INTEGERS:
+                note(node.input[1], node, [_settings_named_after(node.input[1])[0], *node.input[3:]], axis)
             elif kind in SELECTING and node.input[0] in found and found[node.input[0]].scale.size == 1:
                 found.setdefault(node.output[0], found[node.input[0]])
         return found
@@ -195,6 +195,11 @@ class Graph:
 def label(node: NodeProto) -> str:
     """A node that has no name goes by that of its first output."""
     return str(node.name or node.output[0])
+
+
+def _settings_named_after(weights: str) -> list[str]:
+    """What ONNX Runtime's quantiser calls their scale and zero point."""
+    return [weights.removesuffix("_quantized") + ending for ending in ("_scale", "_zero_point")]
 
 
 def _types(model: onnx.ModelProto, nodes: list[NodeProto]) -> dict[str, np.dtype[Any]]:
