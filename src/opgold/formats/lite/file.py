@@ -86,11 +86,15 @@ class Port:
 
 
 class LiteFile:
-    """Its ports and operators are those of the signature that the artifact's `meta` names, or of the first subgraph."""
+    """Its ports and operators are those of the signature that the artifact's `meta` names, or of the first subgraph.
+
+    The `names` in its `meta` give the ports that a converter renamed their old names back.
+    """
 
     def __init__(self, model: Artifact) -> None:
         self.data = data = model.read()
         self.label = Path(model.path).name if model.path else "The model"
+        self._old_names: dict[str, str] = model.meta.get("names", {})
         self._check_identifier(model.format)
         try:
             self.root = Table.root(data)
@@ -171,7 +175,7 @@ class LiteFile:
             scales = scales_of(tensors[dequantised_from.get(index, index)])
             step = max(scales) if scales and index in dequantised_from else 1.0 if scales and "int" in dtype else None
             free_axes = tuple(axis for axis, size in enumerate(tensor.numbers(7, "i")) if size < 0)
-            unique = name if name and names.count(name) == 1 else f"{side}_{number}"
+            unique = self._old_names.get(name, name) if name and names.count(name) == 1 else f"{side}_{number}"
             shape, quantisation = tuple(tensor.numbers(0, "i")), _quantisation(tensor) if "int" in dtype else None
             ports.append(Port(unique, dtype, shape, free_axes, step, quantisation, aliases.get(index, "")))
         return ports
