@@ -27,7 +27,7 @@ suite = Suite(
     issue="https://github.com/microsoft/onnxscript/pull/3027",
     runtimes=["onnxscript"],
     cases=[
-        gemm_and_norm("beta-2", 2.0, Known("onnxscript>=0.3,<0.7.2", outcome="wrong", mismatch="values")),
+        gemm_and_norm("beta-2", 2.0, Known("onnxscript>=0.5,<0.7.2", outcome="wrong", mismatch="values")),
         gemm_and_norm("beta-1", 1.0),
     ],
 )

@@ -16,7 +16,7 @@ suite = Suite(
     issue="https://github.com/google-ai-edge/LiteRT/issues/4847",
     runtimes=["litert"],
     cases=[
-        strided("same", "SAME_UPPER", Known("litert<2.1", also="xnnpack", outcome="wrong", mismatch="values")),
+        strided("same", "SAME_UPPER", Known("litert<2.2", also="xnnpack", outcome="wrong", mismatch="values")),
         strided("valid", "VALID"),
     ],
 )

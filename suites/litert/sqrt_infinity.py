@@ -12,7 +12,7 @@ suite = Suite(
             "infinity",
             Onnx("y = Sqrt(x)"),
             inputs={"x": [4.0, np.inf, 0.0, 25.0]},
-            known=[Known("litert<2.1", also="xnnpack", outcome="wrong", mismatch="nan")],
+            known=[Known("litert<2.3", also="xnnpack", outcome="wrong", mismatch="nan")],
         ),
     ],
 )

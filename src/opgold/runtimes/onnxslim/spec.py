@@ -10,7 +10,7 @@ SPEC = Spec(
     module="onnxslim",
     options=tuple(Slimmer.options),
     runs_on="onnxruntime:unoptimised",
-    # It folds constants only if it finds onnxruntime. Old releases use parts of onnx that are gone.
-    pins=(("*", "", ("onnxruntime",)), ("*", "<0.1.70", ("onnx==1.17.0",))),
+    # It folds constants only if it finds onnxruntime. Old releases need sympy too, and parts of onnx that are gone.
+    pins=(("*", "", ("onnxruntime", "sympy")), ("*", "<0.1.78", ("onnx==1.17.0",))),
     repro=Slimmer.repro(),
 )
