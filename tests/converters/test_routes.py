@@ -54,6 +54,13 @@ def test_the_converter_is_not_accused_of_the_runtimes_fault(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_runtime_that_stops_on_the_product_is_named(session):
+    case = Case("max", Onnx("y = Max(x, z)"), inputs=dict.fromkeys("xz", np.int16([1])))
+    (result,) = session.check(case, runtime="onnx.version_converter")
+    assert (result.outcome, result.stage) == ("refused", "load")
+    assert f"It is onnxruntime:unoptimised {result.ran_on['version']} that stopped" in result.notes[-1]
+
+
 def test_a_product_is_lowered_for_a_runtime_of_another_format(session):
     (result,) = session.check(Case("relu", Onnx("y = Relu(x)"), inputs={"x": [-1.0, 2.0]}), runtime="onnxsim+litert")
     assert (result.outcome, result.ran_on["runtime"]) == ("ok", "litert")

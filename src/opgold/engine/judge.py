@@ -46,7 +46,7 @@ def judge(run: Run, expected: Expected) -> Result:
         signal=seen.signal,
         mismatches=list(seen.mismatches),
         advice=_advice(verdict, run, known, expected),
-        notes=[*run.notes, *(causes if verdict == Verdict.KNOWN else ())],
+        notes=[*run.notes, *_who_stopped(run), *(causes if verdict == Verdict.KNOWN else ())],
         issue=test.issue,
         title=test.title,
         fixed_in=fixed_in(_testable(test.case.known, run), run.setting) if verdict == Verdict.PASS else None,
@@ -112,6 +112,14 @@ def _unconverted(run: Run, known: Sequence[Known]) -> Verdict:
     if any(entry.matches(refused.seen) for entry in known):
         return Verdict.KNOWN
     return Verdict.ERROR if run.test.may_skip and run.test.named_runtimes else Verdict.SKIPPED
+
+
+def _who_stopped(run: Run) -> list[str]:
+    """The result bears the converter's name, though it was the runtime after it that stopped."""
+    runner = run.conversion.ran_on
+    if not runner or run.seen.outcome not in (Outcome.REFUSED, Outcome.CRASH, Outcome.TIMEOUT):
+        return []
+    return [f"The conversion went through. It is {runner.setting.label} {runner.setting.version} that stopped."]
 
 
 def _testable(known: Sequence[Known], run: Run) -> tuple[Known, ...]:
