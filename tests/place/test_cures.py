@@ -53,6 +53,12 @@ def test_float32_cures_float16_where_nothing_else_does(place):
         assert not left(place(single, on, release=release))
 
 
+def test_a_cure_that_dynamic_sizes_hide_is_named_with_them(place):
+    result = place("(float16[n,4] x) => (float16[n,4] y) {y = Tanh(x)}", "nnapi")
+    assert left(result) == {"Tanh": "An input has a dynamic shape"}
+    assert result.details["cures"] == ["fix its sizes and use the float32 model"]
+
+
 @pytest.mark.parametrize(
     ("on", "given", "cure", "cured"),
     [("nnapi", "int8", "quantise its activations to uint8", "uint8"), ("coreml", "uint8", "use the float", "float32")],

@@ -3,10 +3,15 @@
 import csv
 import json
 import shlex
+from dataclasses import replace
 
 import pytest
 
 import opgold
+from opgold.devices import htp_device
+from opgold.devices.host_device import host_hardware
+from opgold.engine.core import Engine
+from opgold.place import targets
 from support.runs import ROOT, run_opgold, run_pytest, write_suite
 from support.text_models import save
 
@@ -60,8 +65,16 @@ def test_by_default_it_installs_nothing_and_names_the_rest(split, tmp_path):
     assert answered.items() >= {"onnxruntime:coreml": True, "onnxruntime:nnapi": True}.items()
     assert answered.get("onnxruntime:webgpu") is False or "Not shown: webgpu" in done.output
     assert "Not shown: htp-sm7325, htp-sm8450" in done.output
-    assert "licence" in done.output
+    assert "licence" in done.output or "simulator needs x86-64 Linux" in done.output
     assert not list(cache.glob("environments/*"))
+
+
+def test_no_install_is_offered_where_the_simulator_cannot_run(monkeypatch):
+    monkeypatch.setattr(htp_device, "host_hardware", lambda: replace(host_hardware(), system="linux", arch="arm64"))
+    with Engine() as engine:
+        ready, (line,) = targets.at_hand(targets.named(["nnapi", "htp-sm7325", "htp-sm8650"], []), engine)
+    assert [each.name for each in ready] == ["nnapi"]
+    assert line.startswith("Not shown: htp-sm7325, htp-sm8650. Qualcomm's simulator needs x86-64 Linux")
 
 
 @pytest.mark.parametrize(

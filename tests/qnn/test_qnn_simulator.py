@@ -11,7 +11,9 @@ import opgold
 from opgold import Case, Onnx, uniform
 from opgold.runtimes.onnxruntime.qnn.chips import CHIPS, Chip
 from opgold.suite.target import Runtime
+from support.placing import flags_of, write_convolution
 from support.runs import run_opgold
+from support.text_models import save
 
 QNN, CPU = "QNNExecutionProvider", "CPUExecutionProvider"
 X = {"x": uniform(shape=(1, 2, 4, 4))}
@@ -115,3 +117,26 @@ def test_a_failure_is_reduced_and_its_script_shows_it(tmp_path):
     assert [node.op_type for node in onnx.load(tmp_path / "small/model.onnx").graph.node] == ["Conv"]
     assert "The script fails on onnxruntime:qnn" in done.stdout
     assert "pip install onnxruntime-qnn==2.7.0 onnxruntime==1.32.0" in (tmp_path / "issue/ISSUE.md").read_text()
+
+
+def test_place_answers_by_chip_and_its_cures_work(tmp_path):
+    text = "g (float[n,2,4,4] x) => (float[n,2,4,4] y) {c = Conv(x, w) y = Erf(c)}"
+    model = save(tmp_path / "m.onnx", text, w=np.ones((2, 2, 1, 1), "float32"))
+    chips = ["--on=htp-sm7325", "--on=htp-sm8550", "--on=htp-sm8650"]
+    done = run_opgold("place", model, *chips)
+    old, _, new = done.records
+    assert (done.status, "predicted" in new, new["details"]["soc_model"]) == (0, False, 57)
+    assert [each["reason"] for each in new["placement"]["left"]] == ["Cannot get shape", NO_ERF]
+    assert old["details"]["cures"][0].startswith("fix its sizes and quantise it")
+    assert "the same as htp-sm8550" in done.output
+
+    cured = run_opgold("place", model, *chips[::2], *flags_of(new["details"]["cures"][0]), "--max-partitions=2")
+    assert (cured.status, [each["outcome"] for each in cured.records]) == (1, ["refused", "ok"])
+    assert [each["operator"] for each in cured.records[1]["placement"]["left"]] == ["Erf"]
+
+
+def test_place_finds_the_option_that_gives_the_npu_all_of_a_quantised_model(tmp_path):
+    ask = ["place", write_convolution(tmp_path / "m.onnx", "uint8"), "--on=htp-sm7325", "--min-share=1"]
+    plain = run_opgold(*ask)
+    (cure,) = plain.record["details"]["cures"]
+    assert (plain.status, run_opgold(*ask, *flags_of(cure)).status) == (1, 0)

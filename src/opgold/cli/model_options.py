@@ -31,7 +31,7 @@ def _limit(flag: str, help: str) -> Any:
 _OPTIONS = stacked(
     _repeated("--input", "inputs", "[NAME=]FILE", "Inputs from .npy, .npz or .pb, or NAME=[1,2]."),
     _repeated("--dim", "dims", "NAME=SIZE", "The size of a symbolic dimension."),
-    _repeated("--shape", "shapes", "NAME=1x3x8", "The shape of a generated input."),
+    _repeated("--shape", "shapes", "NAME=1x3x8", "The shape of an input that leaves it open."),
     _repeated("--ignore-output", "ignored", "NAME", "Leave this output unchecked."),
     _repeated("--option", "option_texts", "KEY=VALUE", "An option of the runtime or converter."),
     _limit("--repeat", "Runs in one session (default: 2, or 1 if it is slow)."),

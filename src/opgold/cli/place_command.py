@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -15,7 +15,7 @@ from opgold.engine.predictions import on_cpu
 from opgold.engine.results import Result
 from opgold.place import table, targets
 from opgold.place.gate import Gate
-from opgold.place.question import Question, is_answer
+from opgold.place.question import FIX_SIZES, Question, is_answer
 from opgold.sources.paths import find_tests
 from opgold.sources.user_models import UserOptions
 from opgold.suite.outcomes import Outcome
@@ -27,6 +27,10 @@ _EPILOG = (
 _ON_HELP = f"{', '.join(targets.NAMES)} (default: those that need no new install). May be repeated."
 _RUNTIME_HELP = "Another release: onnxruntime==VERSION, or onnxruntime:qnn==VERSION for the htp targets."
 _PREDICTED = "A prediction follows the provider's source, and is no run. `opgold check --device` asks the real one."
+_TRIAL_ONLY = (
+    "--dim and --shape only try sizes. A device needs them in the file, which "
+    "`python -m onnxruntime.tools.make_dynamic_shape_fixed` writes."
+)
 
 
 def _share(_: object, __: object, value: float | None) -> float | None:
@@ -75,12 +79,20 @@ def command(
                     output.add(answers[each.name])
             engine.forget()
             output.say("\n".join([test.id, *table.render(answers), ""]))
-        for line in (*([_PREDICTED] if any(each.predicted for each in accelerators) else []), *absent):
+        for line in (*_caveats(output.results, options), *absent):
             output.say(line)
     sys.exit(_status(output.results, gate))
 
 
 keep_only(command, "dims", "shapes", "option_texts", "max_tensor_mb", "max_nesting")
+
+
+def _caveats(results: Sequence[Result], options: UserOptions) -> Iterator[str]:
+    if any(each.predicted for each in results):
+        yield _PREDICTED
+    cures = (cure for each in results for cure in each.details.get("cures", ()))
+    if options.sizes.dims or options.sizes.shapes or any(cure.startswith(FIX_SIZES) for cure in cures):
+        yield _TRIAL_ONLY
 
 
 def _status(results: Sequence[Result], gate: Gate) -> int:

@@ -99,7 +99,7 @@ def _lines(points: list[Point], sweep: Sweep) -> list[str]:
     lines = [f"{first.case}  [{where}]", f"    {strips.strip(points)}"]
     unjudged = [each.result for each in points if each.result.verdict in (Verdict.SKIPPED, Verdict.ERROR)]
     reasons = Counter(each.message for each in unjudged if not each.predates and each.message not in sweep.lacking)
-    lines += [f"    on {count} releases: {message}" for message, count in reasons.most_common(3)]
+    lines += [f"    on {count} release{'s' * (count > 1)}: {message}" for message, count in reasons.most_common(3)]
     lines += [f"    {line}" for line in strips.differences(points)]
     if edits := strips.corrections(points):
         lines += ["    The suite's known failures disagree. Correct them:", *(f"    {edit}" for edit in edits)]

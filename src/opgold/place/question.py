@@ -22,6 +22,7 @@ from opgold.place.gate import Gate, share
 from opgold.place.models import trial_sizes, with_sizes
 from opgold.place.targets import Accelerator
 from opgold.runtimes.onnxruntime import cures
+from opgold.runtimes.onnxruntime.cures import Left
 from opgold.runtimes.onnxruntime.prediction.graph import Node
 from opgold.runtimes.onnxruntime.prediction.predict import NO_FALLBACK, graph_of
 from opgold.runtimes.onnxruntime.settings import provider_options
@@ -33,6 +34,7 @@ from opgold.suite.placement import describe_share, partitions_of
 from opgold.suite.target import DEFAULT_RUNTIME, Runtime
 from opgold.worker.job import Artifact, Job, Report
 
+FIX_SIZES = "fix its sizes"
 _COPY = re.compile(r"(?<=Load model from ).*?(?= failed)")  # the runtime names the copy that it was given
 
 
@@ -125,30 +127,33 @@ class Question:
         placed["providers"][placed["accelerator"]]["partitions"] = stretches.count(False)
 
     def _cures(self, accelerator: Accelerator, run: Run) -> Iterator[str]:
-        """Each change that makes it take more, and then both if that is better still."""
-        if not (run.job and run.placement) or (run.ok and not run.placement.get("left")):
+        """Each change that helps, both if that is better still, and then what would take another file."""
+        if not (run.job and run.placement) or (run.ok and not _left(run)):
             return
-        changes = list(self._changes(run.job))
-        alone = best = _merit(run)
+        changes = list(self._changes(run.job, _left(run)))
+        tried: list[Run] = []
         for count in range(1, len(changes) + 1):
-            to_beat = best
+            to_beat = [run, *tried]
             for chosen in combinations(changes, count):
-                tried = self._ask(accelerator, chosen)
-                if tried.ok and tried.placement and _merit(tried) > (alone if count == 1 else to_beat):
-                    best = max(best, _merit(tried))
+                tried.append(after := self._ask(accelerator, chosen))
+                if after.placement and all(_is_better(after, before) for before in to_beat):
                     flags = shlex.join(flag for change in chosen for flag in change.flags)
                     words = " and ".join(change.words for change in chosen)
-                    yield f"{words}, for {describe_share(tried.placement)}: {flags}"
+                    yield f"{words}, for {describe_share(after.placement)}: {flags}"
+        if any(each.ok and not _left(each) for each in tried):
+            return
+        # A dynamic shape hides every other objection to a node.
+        sized = tried[0] if changes and changes[0].sizes and tried[0].placement else run
         with suppress(OpgoldError):  # the host's CPU may refuse a model that the compiler takes
-            left, graph = run.placement.get("left", ()), self._graph(run.job, run.target.runtime)
-            if best < 1 and (cure := cures.other_model(run.job.variant, run.target.device, left, graph)):
-                yield cure
+            graph = self._graph(sized.job or run.job, run.target.runtime)
+            if cure := cures.other_model(run.job.variant, run.target.device, _left(sized), graph):
+                yield f"{FIX_SIZES} and {cure}" if _reasons(run) - _reasons(sized) else cure
 
-    def _changes(self, job: Job) -> Iterator[_Change]:
+    def _changes(self, job: Job, left: Left) -> Iterator[_Change]:
         sizes = self._memo.once("sizes", lambda: trial_sizes(self._model()))
         if flags := UserOptions(sizes=sizes).flags:
-            yield _Change("fix its sizes", flags, sizes=sizes)
-        if option := cures.option_to_try(job.variant, job.options):
+            yield _Change(FIX_SIZES, flags, sizes=sizes)
+        if option := cures.option_to_try(job.variant, job.options, left):
             words, key, value = option
             yield _Change(words, (f"--option=provider_options.{key}={value}",), provider_option=(key, value))
 
@@ -158,5 +163,20 @@ def is_answer(outcome: Outcome, placed: Mapping[str, Any] | None) -> bool:
     return placed is not None and outcome in (Outcome.OK, Outcome.MISPLACED, Outcome.REFUSED)
 
 
-def _merit(run: Run) -> float:
-    return share(run.placement) if run.ok and run.placement else -1.0
+def _left(run: Run) -> Left:
+    left: Left = (run.placement or {}).get("left", ())
+    return left
+
+
+def _reasons(run: Run) -> set[str]:
+    return {each["reason"] for each in _left(run)}
+
+
+def _is_better(after: Run, before: Run) -> bool:
+    """Fixed sizes fold nodes away, so the share can fall although less is left, in fewer pieces."""
+    if not (after.ok and after.placement and share(after.placement)):
+        return False
+    if not (before.ok and before.placement) or share(after.placement) > share(before.placement):
+        return True
+    no_more_split = (partitions_of(after.placement) or 0) <= (partitions_of(before.placement) or 0)
+    return no_more_split and len(_left(after)) < len(_left(before))

@@ -21,8 +21,12 @@ def render(answers: Mapping[str, Result]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     head, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     table = [head]
-    for line, result in zip(lines, answers.values(), strict=True):
-        table += [line, *(f"    {detail}" for detail in _details(result))]
+    first_with: dict[tuple[str, ...], str] = {}  # chips mostly agree
+    for line, (name, result) in zip(lines, answers.items(), strict=True):
+        details = tuple(_details(result))
+        if len(details) > 1 and first_with.setdefault(details, name) != name:
+            details = (f"the same as {first_with[details]}",)
+        table += [line, *(f"    {detail}" for detail in details)]
     return table
 
 

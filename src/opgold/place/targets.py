@@ -50,6 +50,7 @@ def at_hand(accelerators: Sequence[Accelerator], engine: Engine) -> tuple[list[A
     for each in accelerators:
         runtime = each.target.runtime
         try:
+            engine.harness.connections.device(each.target.device)  # no install is offered where it could not run
             if not (each.predicted or environments.is_made(runtime)):
                 install = f"Naming one with --on installs {runtime.spec.distribution}. {runtime.spec.licence}"
                 raise Unavailable(install.strip())

@@ -12,10 +12,13 @@ from opgold.runtimes.onnxruntime.prediction.graph import Node
 from opgold.runtimes.onnxruntime.qnn.chips import CHIPS
 from opgold.runtimes.onnxruntime.settings import provider_options
 
+Left = Sequence[Mapping[str, str]]  # the node, operator and reason of each that stays on the CPU
+
 COREML_OPTIONS = (
     *("ModelFormat", "MLComputeUnits", "RequireStaticInputShapes", "EnableOnSubgraphs", "SpecializationStrategy"),
     *("ProfileComputePlan", "AllowLowPrecisionAccumulationOnGPU", "ModelCacheDirectory"),
 )
+_OFFLOAD = "offload_graph_io_quantization"
 
 
 def own_options(variant: str, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -28,16 +31,19 @@ def own_options(variant: str, options: Mapping[str, Any]) -> dict[str, Any]:
     )
 
 
-def option_to_try(variant: str, options: Mapping[str, Any]) -> tuple[str, str, str] | None:
+def option_to_try(variant: str, options: Mapping[str, Any], left: Left) -> tuple[str, str, str] | None:
     """What to call it, and the provider option with its value."""
     if variant == "coreml" and provider_options(options).get("ModelFormat") != "MLProgram":
         return "use MLProgram", "ModelFormat", "MLProgram"
     if variant == "webgpu" and "enableInt64" not in provider_options(options):
         return "let it take int64", "enableInt64", "1"
+    has_edges = any(each["operator"] in ("QuantizeLinear", "DequantizeLinear") for each in left)
+    if variant == "qnn" and has_edges and _OFFLOAD not in provider_options(options):
+        return "quantise its inputs and outputs on the NPU", _OFFLOAD, "0"
     return None
 
 
-def other_model(variant: str, device: str, left: Sequence[Mapping[str, str]], graph: Sequence[Node]) -> str | None:
+def other_model(variant: str, device: str, left: Left, graph: Sequence[Node]) -> str | None:
     """A cure for the nodes that were left which takes another file, and so cannot be tried here."""
     reasons, names = " ".join(each["reason"] for each in left), {each["node"] for each in left}
     if device in CHIPS and not CHIPS[device].float16 and any(_is_float(node) for node in graph if node.name in names):
