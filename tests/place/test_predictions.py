@@ -175,3 +175,10 @@ def test_every_accepted_node_is_in_one_partition_that_never_waits_for_itself(ste
     for group in map(set, groups):
         outside = {each for unit in group for each in behind[unit]} - group
         assert not any(behind[each] & group for each in outside)
+
+
+def test_a_constant_that_is_cast_like_a_float16_value_keeps_that_type(place):
+    text = """(float16[1,1,2,2] x) => (float16[1,1,4,4] y) {
+        k = CastLike(two, x) d = Div(x, k) y = Resize<mode="linear">(d, , scales)}"""
+    result = place(text, "coreml", options=PROGRAM, two=ones() * 2, scales=np.float32([1, 1, 2, 2]))
+    assert {"Div", "Resize"} <= result.placement["providers"]["CoreMLExecutionProvider"]["operators"].keys()

@@ -7,7 +7,7 @@ own among them. So each of those is first hidden in an If, through which types a
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 
 import onnx
@@ -55,6 +55,7 @@ def shielded(model: onnx.ModelProto, casts: Mapping[str, int]) -> onnx.ModelProt
 
 def restore(graph: onnx.GraphProto) -> set[str]:
     """Returns the outputs of the shielded casts that have been folded, which cannot be restored."""
+    _cast_constants_again(graph)
     for node in graph.node:  # the float32 twin of a value is named after it, so dropping the prefix joins the two
         for names in (node.input, node.output):
             names[:] = [name[found.end() :] if (found := _CPU_CAST.match(name)) else name for name in names]
@@ -69,6 +70,29 @@ def restore(graph: onnx.GraphProto) -> set[str]:
             else:
                 folded.add(node.attribute[0].g.output[0].name.split("_branch_", 1)[1])
     return folded
+
+
+def _cast_constants_again(graph: onnx.GraphProto) -> None:
+    """A CastLike becomes a Cast too late to be folded, and cannot be shielded. The CPU provider cancels it."""
+    floats = {each.name for each in graph.initializer if each.data_type == TensorProto.FLOAT}
+    casts = {}
+    for node in graph.node:
+        if floats.isdisjoint(node.input) or not onnx.defs.has(node.op_type, node.domain):
+            continue
+        schema = onnx.defs.get_schema(node.op_type, node.domain)
+        inputs, outputs = _type_names(node.input, schema.inputs), _type_names(node.output, schema.outputs)
+        widened = {kind for name, kind in inputs + outputs if _CPU_CAST.match(name)}
+        for index, (name, kind) in enumerate(inputs):
+            if name in floats and kind in widened and not _CPU_CAST.match(name):
+                node.input[index] = half = f"{name}_float16"
+                casts[name] = helper.make_node("Cast", [name], [half], to=TensorProto.FLOAT16)
+    for cast in casts.values():
+        graph.node.insert(0, cast)
+
+
+def _type_names(names: Sequence[str], formal: Sequence[onnx.defs.OpSchema.FormalParameter]) -> list[tuple[str, str]]:
+    """Each with its type in the schema, such as T. The last parameter may stand for many."""
+    return [(name, formal[min(index, len(formal) - 1)].type_str) for index, name in enumerate(names)]
 
 
 def _cast_to(node: onnx.NodeProto) -> int:
