@@ -47,6 +47,14 @@ def test_the_fp16_threads_model_comes_out_as_its_log_and_gives_the_report_no_sta
     assert opgold.load_results(results)["predicted"].tolist() == [True]
 
 
+def test_a_cure_can_be_tried_on_a_suites_case():
+    ask = ["place", THREAD, "--on=coreml", "--min-share=1"]
+    assert run_opgold(*ask, "--option=provider_options.ModelFormat=MLProgram").status == 0
+    dynamic = ["place", "suites/nnapi/qnn_fallback.py::a-dynamic-batch-sends-everything-to-the-cpu", "--on=nnapi"]
+    assert run_opgold(*dynamic, "--dim=N=1").record["placement"]["left"] == []
+    assert "Unknown dimension 'n'" in run_opgold(*dynamic, "--dim=n=1").output
+
+
 def test_a_placement_never_stands_in_for_a_run_in_a_report(tmp_path):
     common = {"format": 1, "case": "m.onnx", "runtime": "onnxruntime:webgpu", "version": "1.32.0", "device": "host"}
     ran = {**common, "stage": "compare", "outcome": "wrong", "verdict": "regressed", "run": "a", "time": "2026-01-01"}

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import click
@@ -11,13 +12,14 @@ from opgold.cli.model_options import keep_only, with_model_options
 from opgold.cli.options import paths_argument, results_option, timeout_option
 from opgold.cli.output import Output
 from opgold.engine.core import Engine
+from opgold.engine.jobs import source_model
 from opgold.engine.predictions import on_cpu
 from opgold.engine.results import Result
 from opgold.place import table, targets
 from opgold.place.gate import Gate
 from opgold.place.question import FIX_SIZES, Question, is_answer
 from opgold.sources.paths import find_tests
-from opgold.sources.user_models import UserOptions
+from opgold.sources.user_models import UserOptions, check_names
 from opgold.suite.outcomes import Outcome
 
 _EPILOG = (
@@ -65,7 +67,8 @@ def command(
         if not names:
             accelerators, absent = targets.at_hand(accelerators, engine)
         targets.check_options(options.runtime_options, accelerators)
-        tests = find_tests(paths, options).tests
+        tests = find_tests(paths, options, check=False).tests  # a cure can be tried on a suite's case too
+        check_names([(test.id, partial(source_model, test, engine.harness)) for test in tests], options)
         for each in accelerators:  # one that cannot be had ends it before earlier results are lost
             engine.connect(on_cpu(each.target.runtime) if each.predicted else each.target)
         output.begin("Placing", len(tests) * len(accelerators))

@@ -90,6 +90,8 @@ class Question:
     def _job(self, runtime: Runtime, changes: tuple[_Change, ...]) -> Job:
         model = self._model()
         given = {key: value for key, value in self._source.case.options.items() if key in runtime.spec.options}
+        for key, value in self._options.runtime_options.items():  # these go over those of a suite's case
+            given[key] = {**given.get(key, {}), **value} if isinstance(value, Mapping) else value
         options = cures.own_options(runtime.variant, given)
         for change in changes:
             model = self._fixed(change.sizes) if change.sizes else model

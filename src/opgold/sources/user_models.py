@@ -1,7 +1,7 @@
 """A user's model file, or a folder in ONNX's test-data layout, as a case."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
@@ -120,7 +120,6 @@ class _Reader:
 
 def check_options(tests: Sequence[Test], options: UserOptions) -> None:
     """Refuse an option that none of the models has a use for, so that a typing mistake does not pass unnoticed."""
-    asked = {"dimension": options.sizes.dims, "input": options.sizes.shapes, "output": options.ignored}
     models = [test.read for test in tests if isinstance(test.read, _Reader)]
     given = [
         *replace(options, limits=Limits()).flags,
@@ -130,13 +129,19 @@ def check_options(tests: Sequence[Test], options: UserOptions) -> None:
     if given and not models:
         option = given[0].partition("=")[0] if given[0].startswith("--") else given[0]
         raise BadInput(f"{option} is for model files and test-data folders. A suite's cases say this for themselves.")
+    check_names([(model.label, model.open) for model in models], options)
+
+
+def check_names(models: Sequence[tuple[str, Callable[[], Artifact]]], options: UserOptions) -> None:
+    """Refuse a dimension, input or output that none of these has. Each is a label, and what opens the model."""
+    asked = {"dimension": options.sizes.dims, "input": options.sizes.shapes, "output": options.ignored}
     if not any(asked.values()):
         return
     inputs: list[Port] = []
     outputs: list[Port] = []
-    for model in models:
+    for _, opened in models:
         with suppress(*([BadInput] if len(models) > 1 else [])):  # its own result will say so
-            own_inputs, own_outputs = _ports(model.open())
+            own_inputs, own_outputs = _ports(opened())
             inputs, outputs = inputs + own_inputs, outputs + own_outputs
     symbols = {size for port in inputs for size in port.shape or () if isinstance(size, str) and size}
     names = {
@@ -148,7 +153,7 @@ def check_options(tests: Sequence[Test], options: UserOptions) -> None:
         for name in wanted:
             if name not in names[kind]:
                 cure = " --shape sets axes that have no name." if kind == "dimension" else ""
-                where = models[0].label if len(models) == 1 else "These models"
+                where = models[0][0] if len(models) == 1 else "These models"
                 raise BadInput(f"{where}: {unknown_name(kind, name, names[kind])}{cure}")
 
 
