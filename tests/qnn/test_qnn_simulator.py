@@ -13,6 +13,7 @@ from opgold.runtimes.onnxruntime.qnn.chips import CHIPS, Chip
 from opgold.suite.target import Runtime
 from support.placing import flags_of, write_convolution
 from support.runs import run_opgold
+from support.shrunk import net_of
 from support.text_models import save
 
 QNN, CPU = "QNNExecutionProvider", "CPUExecutionProvider"
@@ -140,3 +141,10 @@ def test_place_finds_the_option_that_gives_the_npu_all_of_a_quantised_model(tmp_
     plain = run_opgold(*ask)
     (cure,) = plain.record["details"]["cures"]
     assert (plain.status, run_opgold(*ask, *flags_of(cure)).status) == (1, 0)
+
+
+def test_accuracy_names_the_layer_that_overflows_on_the_npu(tmp_path):
+    text = "a = Mul(x, gain) b = Mul(a, a) y = Mul(b, back)"
+    net = net_of(text, {"gain": [100], "back": [1e-3]}, [{"x": np.float32([[1, 2, 3, 4]])}], tmp_path)
+    frame = opgold.accuracy(net.save(), net.save(), inputs=net.samples, device="htp-sm8650", min_sqnr=40)
+    assert [frame.attrs[key] for key in ("outcome", "culprit", "cause")] == ["wrong", "node_b", "float16 overflow"]

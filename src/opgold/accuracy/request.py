@@ -66,7 +66,8 @@ class Request:
         (test,) = model_tests(product, None, options)
         test = replace(test, id=shown(shipped), data_set="", further=(), rerun=rerun if can_rerun else ())
         selection = Selection([device], [runtime] if runtime else [])
-        target = Target(test.runtimes(selection.runtimes)[0], device)
+        # If the device cannot take the runtime, the run says why.
+        target, *_ = selection.targets(test.runtimes) or [Target(test.runtimes(selection.runtimes)[0], device)]
         if target.runtime.spec.runs_on:
             raise BadInput(
                 f"{target.runtime.label} is a converter, and SHIPPED is converted already. To hold what it makes to "
