@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from opgold.formats.mil.text import Mil
     from opgold.formats.model_file import ModelFile
     from opgold.formats.onnx.text import Onnx
+    from opgold.formats.torch.model import Torch
     from opgold.report.table import load_results
     from opgold.suite.budgets import Absolute, Recorded, Relative
     from opgold.suite.case import Case, Claim, Refusal, Suite, Tolerance
@@ -46,6 +47,7 @@ __all__ = [
     "Suite",
     "TensorSequence",
     "Tolerance",
+    "Torch",
     "accuracy",
     "check",
     "integers",
@@ -61,6 +63,7 @@ _HOMES = {
     "formats.mil.text": ("Mil",),
     "formats.model_file": ("ModelFile",),
     "formats.onnx.text": ("Onnx",),
+    "formats.torch.model": ("Torch",),
     "report.table": ("load_results",),
     "suite.budgets": ("Absolute", "Recorded", "Relative"),
     "suite.case": ("Case", "Claim", "Refusal", "Suite", "Tolerance"),

@@ -22,6 +22,7 @@ from packaging.version import Version
 
 from opgold.devices import installed
 from opgold.devices.base import Notify
+from opgold.devices.cpu_torch import for_cpu, install
 from opgold.errors import Unavailable
 from opgold.files import cache_folder, explained, locked, write_atomically
 from opgold.spec import Spec
@@ -45,7 +46,7 @@ class Release:
 
     @property
     def requirements(self) -> list[str]:
-        return [f"{self.spec.distribution}=={self.version}", "numpy", *self.pins]
+        return [*map(for_cpu, (f"{self.spec.distribution}=={self.version}", "numpy", *self.pins))]
 
     @property
     def folder(self) -> Path:
@@ -193,7 +194,7 @@ def _make(release: Release) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
                 run_uv("venv", "--quiet", "--no-project", "--python", python.path, str(folder))
                 target = ("--python", str(folder / "bin" / "python"), "--only-binary", str(spec.distribution))
-                run_uv("pip", "install", "--quiet", *target, *release.requirements)
+                install(target, release.requirements)
             except UvFailed as failure:
                 shutil.rmtree(folder, ignore_errors=True)
                 if not failure.unsolvable:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import platform
+import re
 import time
 from contextlib import suppress
 
@@ -88,4 +89,4 @@ def _ask_index(distribution: str, python: Python) -> list[Version]:
             if failure.unsolvable or versions:
                 return versions
             raise
-        versions.insert(0, Version(answer.split("==")[1].split()[0]))
+        versions.insert(0, Version(re.split(r"==|[+\s]", answer)[1]))  # without a label such as +cpu

@@ -32,6 +32,7 @@ class Connections:
         self._lost: dict[str, OpgoldError] = {}
         self._executors: list[Executor] = []
         self._cleanup = ExitStack()
+        self.latest: dict[str, Connection] = {}  # for each format, the last one asked for that takes it
 
     def device(self, name: str) -> tuple[Device, Hardware]:
         def connect() -> tuple[Device, Hardware]:
@@ -45,7 +46,9 @@ class Connections:
 
     def get(self, target: Target) -> Connection:
         device, hardware = self.device(target.device)
-        return self._made.once((str(target.runtime), target.device), lambda: self._start(target, device, hardware))
+        found = self._made.once((str(target.runtime), target.device), lambda: self._start(target, device, hardware))
+        self.latest |= dict.fromkeys(target.runtime.spec.formats, found)
+        return found
 
     def lose(self, device: str, error: OpgoldError) -> None:
         """Later tests get this error at once, rather than each waiting for a device that is gone."""
@@ -62,7 +65,7 @@ class Connections:
             executor.interrupt()
 
     def close(self) -> None:
-        self._made, self._lost, self._executors = Memo(), {}, []
+        self._made, self._lost, self._executors, self.latest = Memo(), {}, [], {}
         self._cleanup.close()
 
     def _start(self, target: Target, device: Device, hardware: Hardware) -> Connection:

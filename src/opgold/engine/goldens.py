@@ -5,7 +5,7 @@ from typing import Any
 
 import onnx
 
-from opgold.engine import jobs
+from opgold.engine import jobs, own_oracle
 from opgold.engine.cache import Memo
 from opgold.engine.harness import Harness
 from opgold.engine.run import Run
@@ -76,7 +76,11 @@ def fingerprints(test: Test, harness: Harness) -> dict[str, str]:
 def start_oracle(test: Test, harness: Harness) -> None:
     """If the golden is going to need it, so that it starts while the runtime works."""
     data = harness.cache.data(test)
-    if test.checking != Checking.NONE and not data.golden and find_format(data.model.format).oracle_reads:
+    if test.checking == Checking.NONE or data.golden:
+        return
+    if (model_format := find_format(data.model.format)).own_oracle:
+        own_oracle.of(test, harness).start()
+    elif model_format.oracle_reads:
         harness.oracle.start()
 
 
@@ -143,6 +147,8 @@ def ask_oracle(test: Test, harness: Harness) -> Ask:
 
     def ask(question: str, **arguments: Any) -> Any:
         def asked() -> Any:
+            if find_format(data.model.format).own_oracle:
+                return own_oracle.answer(test, harness, question, **arguments)
             return oracle.ask(question, data.model, data.inputs, seconds, test.limits.max_memory_mb, arguments)
 
         return asked() if arguments else answers.once(question, asked)
@@ -162,6 +168,8 @@ def _found(test: Test, data: TestData, harness: Harness) -> Golden:
 
 
 def _computed(test: Test, data: TestData, harness: Harness) -> Golden:
+    if find_format(data.model.format).own_oracle:
+        return own_oracle.golden(test, harness)
     model_format = find_format(data.model.format)
     if test.needs_golden and (test.has_stored_golden or not model_format.reference_runtime):
         _need_oracle(data)

@@ -3,11 +3,12 @@
 import os
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from opgold.devices.process import WorkerProcess
 from opgold.devices.supervisor import Supervisor
+from opgold.errors import BadInput
 from opgold.golden.asking import OracleGaveUp
 from opgold.spec import Spec
 from opgold.worker.job import Artifact, Tensors
@@ -27,8 +28,14 @@ def _launch() -> WorkerProcess:
 class Oracle:
     """Several threads may share it."""
 
-    def __init__(self) -> None:
-        self._worker, self._lock = Supervisor("The oracle", _launch), threading.Lock()
+    def __init__(self, launch: Callable[[], WorkerProcess] = _launch) -> None:
+        self._worker, self._lock = Supervisor("The oracle", launch), threading.Lock()
+        self._others: dict[tuple[str, ...], Oracle] = {}
+
+    def beside(self, backend: str, python: Sequence[str]) -> "Oracle":
+        """A format's own oracle, on that Python. It ends when this one does."""
+        spec = Spec("oracle", backend)
+        return self._others.setdefault((backend, *python), Oracle(lambda: WorkerProcess(python, spec)))
 
     def start(self) -> None:
         with self._lock:
@@ -45,6 +52,8 @@ class Oracle:
         }
         with self._lock:
             report = self._worker.ready().request(request, seconds + _GRACE)
+        if report.bad_input:
+            raise BadInput(report.message)
         if report.status != "ok":
             limits = f"{seconds:g} s (--timeout) and {memory_mb} MB (--max-memory-mb)"
             raise OracleGaveUp(f"the oracle did not finish within {limits}: {report.message}")
@@ -52,7 +61,11 @@ class Oracle:
 
     def interrupt(self) -> None:
         self._worker.interrupt()
+        for other in [*self._others.values()]:
+            other.interrupt()
 
     def close(self) -> None:
         with self._lock:
             self._worker.close()
+        for other in [*self._others.values()]:
+            other.close()

@@ -52,6 +52,8 @@ class Selection:
 
 def _answers(request: Runtime, label: str, version: str | None) -> bool:
     used = Runtime.parse(label)
+    if used.spec.runs_on and not request.spec.runs_on:  # a model's converter may have been put before it
+        used, version = used.runner, used.runner.version or version
     same_release = request.version is None or _release(request.version) == _release(version or "")
     same_route = request.chosen_variant in (None, used.variant) and request.runs_on in (None, used.runs_on)
     return used.name == request.name and same_route and same_release

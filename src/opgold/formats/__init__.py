@@ -33,6 +33,8 @@ class Format:
     usual_runtime: str
     reference_runtime: str | None = None  # gives the golden, where the oracle cannot read the format
     oracle_reads = False
+    own_oracle: str | None = None  # a backend that takes the oracle's place, on the Python of what is under test
+    converters: Mapping[str, str] = {}  # if opgold lowers it to nothing: its makers' converter to each other format
     is_folder = False  # whether a model is a folder with such a suffix
     channels_last = False  # whether converters to it are apt to move an image's channels to the last axis
     has_signatures = False  # whether a file may hold several entry points

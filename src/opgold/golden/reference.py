@@ -119,7 +119,7 @@ class Reference:
 
     def _oracle_agrees(self, name: str, outputs: Tensors, arithmetic: Arithmetic, halved: Collection[str]) -> bool:
         spread, got = self._spread(name, 0, arithmetic, noisy=False), outputs[name]
-        if isinstance(spread, str) or not find_format(self._model.format).oracle_reads:
+        if isinstance(spread, str) or not self._has_oracle:
             return False
         if spread and isinstance(got, np.ndarray) and got.dtype == spread.exact.dtype:  # which spares a run
             exact = spread.exact
@@ -154,7 +154,7 @@ class Reference:
 
     def _spread(self, name: str, index: int, arithmetic: Arithmetic, *, noisy: bool) -> Spread | str | None:
         """None if the oracle cannot evaluate that tensor, and the reason if it ran out of time or memory."""
-        if not find_format(self._model.format).oracle_reads:
+        if not self._has_oracle:
             return None
         if not (arithmetic.precision or "float16" in self._outline.halves.values()):
             arithmetic = replace(arithmetic, sums_in_float16=False)  # so that targets share the answer
@@ -187,6 +187,11 @@ class Reference:
                 self._answers[key] = compute()
             answer: T = self._answers[key]
             return answer
+
+    @property
+    def _has_oracle(self) -> bool:
+        model_format = find_format(self._model.format)
+        return model_format.oracle_reads or bool(model_format.own_oracle)
 
     @cached_property
     def _outline(self) -> Outline:

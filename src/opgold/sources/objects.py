@@ -8,6 +8,7 @@ from dataclasses import replace
 import onnx
 
 from opgold.errors import BadInput
+from opgold.formats.torch.model import Torch, is_module
 from opgold.sources.file_cases import as_checked
 from opgold.sources.paths import Found, find_tests
 from opgold.sources.tests import Test, case_test
@@ -46,8 +47,10 @@ def _tests(given: object, options: UserOptions) -> list[Test]:
         ]
     if isinstance(given, Case):
         return [as_checked(case_test(given, suite=Suite(cases=[given]), needs_golden=True, has_source=True))]
+    given = Torch(given) if is_module(given) else given
     if isinstance(given, onnx.ModelProto | Model):
         return model_tests(given, None, options)
     raise BadInput(
-        f"opgold cannot check a {type(given).__name__}. Give a path, an onnx.ModelProto, Onnx(...), a Case or a Suite."
+        f"opgold cannot check a {type(given).__name__}. Give a path, an onnx.ModelProto, Onnx(...), "
+        "a PyTorch module, a Case or a Suite."
     )

@@ -8,18 +8,20 @@ from functools import partial
 from typing import Any
 
 from opgold.errors import BadInput, unknown_name
-from opgold.formats import find_format, format_of
+from opgold.formats import Format, find_format, format_of
 from opgold.formats.generated_inputs import InputMaker, Sizes
 from opgold.formats.limits import Limits
 from opgold.formats.matching import Matching
 from opgold.formats.model_file import ModelFile
 from opgold.formats.onnx.text import Onnx
 from opgold.formats.ports import Port
+from opgold.formats.torch.model import Torch
 from opgold.golden.reference import Golden
 from opgold.golden.store import GoldenStore
+from opgold.sources.modules import eager_golden
 from opgold.sources.signatures import signatures_of
 from opgold.sources.steps import Steps, check_feedback, later_steps
-from opgold.suite.case import Case, Refusal, Suite
+from opgold.suite.case import Case, Model, Refusal, Suite
 from opgold.suite.claims import Check
 from opgold.suite.inputs import Seeded, materialise
 from opgold.suite.target import Runtime, runtimes_for
@@ -95,9 +97,17 @@ class Test:
     def named_runtimes(self) -> tuple[str, ...]:
         return tuple(self.case.runtimes or self.suite.runtimes)
 
+    @property
+    def format(self) -> Format | None:
+        return format_of_model(self.case.model)
+
     def runtimes(self, requested: list[Runtime], of_device: str | None = None) -> list[Runtime]:
         usual = of_device or self.usual_runtime
-        return runtimes_for(self.named_runtimes or ([usual] if usual and not requested else []), requested)
+        chosen = runtimes_for(self.named_runtimes or ([usual] if usual and not requested else []), requested)
+        if self.case.through or not (self.format and (converters := self.format.converters)):
+            return chosen
+        # To give such a model is to ask for the large install that it needs. A suite's cases wait to be asked.
+        return [replace(each, requested=each.requested or not self.may_skip).fed_by(converters) for each in chosen]
 
     @property
     def has_stored_golden(self) -> bool:
@@ -106,7 +116,7 @@ class Test:
         if self.store is None or case.expected is not None:
             return False
         if not isinstance(case.model, ModelFile):
-            return True
+            return not isinstance(case.model, Torch)  # whatever can run it has PyTorch, and so its oracle
         model_format = format_of(case.model.path)
         return bool(model_format and model_format.oracle_reads and (case.inputs or self.store.previous(case.name)))
 
@@ -117,8 +127,15 @@ class Test:
         return replace(self, read=lambda: data, store=None, further=(), needs_golden=False)
 
 
+def format_of_model(model: Model) -> Format | None:
+    """If that is known before it is built, and is not for opgold to choose."""
+    if isinstance(model, Torch):
+        return find_format(model.format)
+    return format_of(model.path) if isinstance(model, ModelFile) else None
+
+
 def case_test(case: Case, **fields: Any) -> Test:
-    model_format = format_of(case.model.path) if isinstance(case.model, ModelFile) else None
+    model_format = format_of_model(case.model)
     usual = model_format and model_format.usual_runtime
     return Test(**{"id": case.name, "case": case, "read": reader(case), "usual_runtime": usual, **fields})
 
@@ -151,7 +168,7 @@ def _read(case: Case) -> TestData:
     if "signature" not in model.meta and isinstance(case.model, ModelFile):
         others = signatures_of(case.model.path, Limits.configured())[1:]
         notes += (f"Only its first signature ran. Give {', '.join(others)} a case with signature=.",) if others else ()
-    golden = _expected(case, inputs)
+    golden = _expected(case, inputs) or eager_golden(case.model, inputs)
     model_format = find_format(model.format)
     if model_format.oracle_reads and (ports := model_format.ports(model)):
         _check_against(ports[0], inputs, "inputs=", "input")

@@ -19,13 +19,15 @@ from opgold.formats.model_file import ModelFile, open_model, with_signature
 from opgold.formats.onnx.text import Onnx
 from opgold.formats.ports import Port, Shape
 from opgold.formats.tensor_files import SUFFIXES
+from opgold.formats.torch.model import Torch
 from opgold.golden.reference import Golden
 from opgold.sources import runtime_options, user_data
 from opgold.sources.decoders import Decoder
 from opgold.sources.layout import Layout
+from opgold.sources.modules import eager_golden
 from opgold.sources.signatures import data_sets_of, foreign_inputs, signatures_of
 from opgold.sources.steps import check_feedback, later_steps
-from opgold.sources.tests import Test, TestData
+from opgold.sources.tests import Test, TestData, format_of_model
 from opgold.suite.case import Case, Model, Tolerance
 from opgold.suite.inputs import materialise
 from opgold.worker.job import Artifact, Tensors
@@ -112,7 +114,7 @@ class _Reader:
             return with_signature(open_model(self.source, self.options.limits), self.signature)
         if isinstance(self.source, Onnx):
             self.source.check_nodes()
-        return self.source.build(materialise(self.options.arrays) if isinstance(self.source, Onnx) else {})
+        return self.source.build(materialise(self.options.arrays) if isinstance(self.source, Onnx | Torch) else {})
 
     def __call__(self) -> TestData:
         return _read(self, str(self.source) if isinstance(self.source, Path) else self.label)
@@ -184,7 +186,7 @@ def _model_test(
         model_format, case_model = format_of(source), ModelFile(source, signature=signature)
         rerun = () if options.arrays or options.expected else ("opgold", "check", name, *options.flags)
     else:
-        name, model_format, case_model, rerun = "model", None, source, ()
+        name, model_format, case_model, rerun = "model", format_of_model(source), source, ()
     case = Case("model", case_model, tolerance=options.tolerance, options=options.runtime_options)
     data_sets: list[Path] = []
     unused: list[Path] = []
@@ -293,6 +295,7 @@ def _read(reader: _Reader, label: str) -> TestData:
         raise BadInput(f"{label} has no state that opgold can tell. Name it with --feedback INPUT=OUTPUT.")
     if steps:
         notes.append(f"It takes {len(steps.inputs) + 1} steps, with {_listed([*steps.feedback.values()])} fed back.")
+    golden = golden or eager_golden(reader.source, feeds)
     return TestData(model, feeds, golden, tuple(notes), maker.made_any, steps=steps)
 
 

@@ -109,6 +109,16 @@ class Runtime:
         """Where a device has only one runtime, that is given what a converter makes."""
         return self._then(only) if only and self.spec.runs_on and not self.runs_on else self
 
+    def fed_by(self, converters: Mapping[str, str]) -> "Runtime":
+        """For a model that only converters take: the one for this runtime's format, with this runtime after it."""
+        name = next((converters[each] for each in self.spec.formats if each in converters), None)
+        if name is None or self.spec.runs_on:
+            return self
+        converter = Runtime(name, python=self.python, requested=self.requested or bool(self.version))
+        if converter.spec.distribution == self.spec.distribution:
+            converter = replace(converter, version=self.version)
+        return converter if converter.runner == self else replace(converter, runs_on=self)
+
     def in_build_of(self, other: "Runtime") -> "Runtime":
         """This runtime, taken from the release or interpreter that `other` asks for, if it is the same product."""
         if other.spec is not self.spec or not (other.version or other.python):

@@ -59,7 +59,8 @@ def pair_runtimes(
     """A side that is not given is the case's own runtime, as installed."""
 
     def side(own: Runtime, request: Runtime | None) -> Runtime:
-        return own if request is None else (runtimes_for([str(own)], [request]) or [request])[0]
+        chosen = own if request is None else (runtimes_for([str(own)], [request]) or [request])[0]
+        return chosen.fed_by(test.format.converters) if test.format else chosen
 
     asked = {request.name for request in (baseline, candidate) if request}
     relevant = [

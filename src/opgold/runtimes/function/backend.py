@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from importlib import metadata
-from typing import Any
 
 from opgold.errors import BadInput
 from opgold.formats.onnx.loading import load_model
-from opgold.runtimes.function.source import FUTURE
+from opgold.formats.source_text import defined
 from opgold.worker.backend import Backend, Context, Missing, refusals
 from opgold.worker.job import Artifact, Job
 
@@ -28,11 +27,9 @@ class UsersFunction(Backend):
         function, precision = job.options["function"], job.options.get("precision")
         if precision is not None and not re.fullmatch(r"float16|(dynamic )?int(4|8|16)", str(precision)):
             raise BadInput(f'The option precision takes "float16", "int8" or "dynamic int8", not {precision!r}.')
-        scope: dict[str, Any] = {"__name__": "__main__"}
-        exec(compile(FUTURE + function["source"], function["name"], "exec"), scope)
-        model = load_model(job.model)
+        convert, model = defined(function), load_model(job.model)
         with refusals():
-            made = scope[function["name"]](model)
+            made = convert(model)
         if not hasattr(made, "SerializeToString"):
             raise BadInput(f"{function['name']} must return the converted model, and returned {type(made).__name__}.")
         return Artifact("onnx", made.SerializeToString()), precision

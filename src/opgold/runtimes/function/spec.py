@@ -3,17 +3,18 @@
 from dataclasses import replace
 from functools import cache
 
-from opgold.runtimes.function.source import portable
+from opgold.formats.source_text import source_of
 from opgold.runtimes.rewriting import TEMPLATE
 from opgold.spec import Repro, ScriptParts, Spec
 
+_WANTED = 'The option function takes a function from a model to a model, or "FILE.py:NAME".'
 _ANY = Spec(
     "function",
     "opgold.runtimes.function.backend:UsersFunction",
     default_variant="onnx",
     options=("function", "precision"),
     runs_on="onnxruntime:unoptimised",
-    prepare_options=portable,
+    prepare_options=lambda options: {**options, "function": source_of(options.get("function"), _WANTED)},
     repro=Repro(
         TEMPLATE, lambda job, version: ScriptParts(job.model, values={**job.options["function"], "arguments": {}})
     ),

@@ -110,7 +110,7 @@ def write_script(folder: Path, engine: Engine, run: Run) -> None:
     source = render(
         "script.py",
         run="\n\n\n".join(sources),
-        conversion=made_name and (model_name, made_name),
+        conversion=made_name and (model_name or "", made_name),
         runs=runs,
         repeats=repeats and last.job.repeat,
         prefixes=prefixes,

@@ -13,28 +13,33 @@ from typing import Any
 from opgold.errors import BadInput, unknown_name
 
 FUTURE = "from __future__ import annotations\n"
-_WANTED = 'The option function takes a function from a model to a model, or "FILE.py:NAME".'
 
 
-def portable(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options, with the function as its `name` and its `source`."""
-    given = options.get("function")
+def source_of(given: object, wanted: str) -> dict[str, str]:
+    """The `name` and the `source` of a function, or of "FILE.py:NAME". `wanted` tells what else to give."""
     if isinstance(given, str):
-        given = _from_file(given)
-    elif inspect.isfunction(given) and given.__name__.isidentifier():
-        given = _from_function(given)
+        return _from_file(given, wanted)
+    if inspect.isfunction(given) and given.__name__.isidentifier():
+        return _from_function(given)
     if not (isinstance(given, dict) and given.keys() == {"name", "source"}):
-        raise BadInput(_WANTED)
-    return {**options, "function": given}
+        raise BadInput(wanted)
+    return given
 
 
-def _from_file(text: str) -> dict[str, str]:
-    """It is only parsed here, since it imports a converter."""
+def defined(function: Mapping[str, str]) -> Any:
+    """In a worker: the function again."""
+    scope: dict[str, Any] = {"__name__": "__main__"}
+    exec(compile(FUTURE + function["source"], function["name"], "exec"), scope)
+    return scope[function["name"]]
+
+
+def _from_file(text: str, wanted: str) -> dict[str, str]:
+    """It is only parsed here, since what it imports belongs in a worker."""
     path, _, name = text.rpartition(":")
     try:
         tree = ast.parse(Path(path).expanduser().read_bytes(), path)
     except (OSError, SyntaxError, ValueError) as error:
-        raise BadInput(f"Cannot read {text}: {error}. {_WANTED}") from None
+        raise BadInput(f"Cannot read {text}: {error}. {wanted}") from None
     if name not in (names := [each.name for each in tree.body if isinstance(each, ast.FunctionDef)]):
         raise unknown_name(f"function in {path}", name, names)
     lines = map(ast.unparse, tree.body)
