@@ -120,6 +120,8 @@ class Spec:
     prepare_options: Callable[[Mapping[str, Any]], dict[str, Any]] = dict  # on the host, into what a job can carry
     licence: str = ""  # a sentence that is shown when it is installed
     devices: tuple[str, ...] = ()  # the only kinds of device that run it, if the host does not
+    # Not public. Given the variant: each compute unit that the doctor tries, with the options that choose it.
+    compute_units: Callable[[str], Mapping[str, Mapping[str, Any]]] = lambda variant: {"": {}}
 
     @property
     def backend_package(self) -> str:

@@ -194,11 +194,14 @@ def test_with_nothing_attached_all_that_is_missing_is_named(bench, tmp_path):
     assert_stops_before_any_case(run, "No Android device is attached", "NDK is missing", "AAR is missing")
 
 
-def test_opgold_devices_lists_each_serial(bench):
+def test_opgold_devices_lists_each_serial_and_builds_nothing(bench, tmp_path):
     ready, old = bench.attach(), bench.attach(**{"ro.build.version.sdk": "23"})
-    listing = bench.run(sys.executable, "-c", DEVICES_FOR_ANDROID_ALONE, "devices").stdout
+    cold = {"OPGOLD_CACHE": str(tmp_path)}
+    listing = bench.run(sys.executable, "-c", DEVICES_FOR_ANDROID_ALONE, "devices", variables=cold).stdout
     assert f"android:{ready}: Bob's" in listing
-    assert "nnapi_devices = stand-in dsp accelerator, " in listing
-    assert "has no XnnpackExecutionProvider" in listing
+    assert "api_level = 30" in listing
+    assert f"not tried: opgold doctor --device android:{ready}" in listing
+    assert bench.shell(ready, "ls") == ""
+    assert not list(tmp_path.glob("native/*"))  # nothing was unpacked or built
     assert f"android:{old}: not available\n  {old} has API level 23" in listing
     assert "android-emulator: not available\n  No Android emulator is running" in listing

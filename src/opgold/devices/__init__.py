@@ -3,6 +3,8 @@
 from opgold.devices.base import Device, Notify
 from opgold.errors import BadInput
 from opgold.registry import Registry
+from opgold.spec import all_specs
+from opgold.suite.target import Runtime
 
 
 def _fault(name: str, found: object) -> str | None:
@@ -17,6 +19,15 @@ DEVICES: Registry[type[Device]] = Registry("device", _fault)
 def device_classes() -> dict[str, type[Device]]:
     """Every usable kind, with the host first."""
     return {"host": DEVICES.get("host"), **DEVICES.usable()}
+
+
+def all_runtimes() -> list[Runtime]:
+    """Every variant of every runtime and converter, for a device to say which it supports."""
+    return [
+        Runtime(spec.name, variant or None)
+        for spec in all_specs()
+        for variant in dict.fromkeys((spec.default_variant, *spec.variants))
+    ]
 
 
 def find_device(name: str, notify: Notify = lambda _: None) -> Device:

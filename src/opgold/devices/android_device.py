@@ -1,13 +1,14 @@
 """Android devices and emulators, through adb."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 
 from opgold.devices.android import toolkit
 from opgold.devices.android.adb import READY, Adb, describe_state, device_states, find_adb
+from opgold.devices.android.checkup import AndroidCheckup
 from opgold.devices.android.transport import AdbTransport, DeviceFolder
 from opgold.devices.base import Device, Executor, Hardware, Notify
-from opgold.devices.native.build import absent_build_tools
 from opgold.devices.native.executor import START_TIMEOUT, Installation, RunnerExecutor, runner_takes
 from opgold.devices.native.launcher import Launcher
 from opgold.devices.native.steps import Step
@@ -51,6 +52,13 @@ class Android(Device):
                 raise Unavailable(str(failure)) from failure
             raise
 
+    def look(self) -> Hardware:
+        """Without NNAPI's devices, which only the runner can list."""
+        return self._identify(self._reach())
+
+    def checkup(self) -> AndroidCheckup:
+        return AndroidCheckup(lambda: self._choose(find_adb()), self._identify, self.notify)
+
     def executor(self, runtime: Runtime) -> Executor:
         assert self._folder
         return RunnerExecutor(runtime, self._folder.adb.serial, lambda: self._install(runtime.version))
@@ -62,7 +70,7 @@ class Android(Device):
 
     def _reach(self) -> Adb:
         """Names all that is missing at once, so that setting up takes one round."""
-        absent = [*_why_not(toolkit.find_ndk), *_why_not(toolkit.find_aar), *absent_build_tools()]
+        absent = toolkit.absent()
         try:
             adb = self._choose(find_adb())
         except Unavailable as missing:
@@ -94,6 +102,12 @@ class Android(Device):
         return Adb(program, serial)
 
     def _set_up(self, adb: Adb) -> Hardware:
+        hardware = self._identify(adb)
+        self._folder = DeviceFolder(adb, toolkit.parent_folder())
+        self._folder.create()
+        return replace(hardware, facts={**hardware.facts, "nnapi_devices": self._nnapi_devices()})
+
+    def _identify(self, adb: Adb) -> Hardware:
         properties = adb.properties()
         level, self._abi = properties.get("ro.build.version.sdk", ""), properties.get("ro.product.cpu.abi", "")
         if not level.isdecimal() or int(level) < toolkit.OLDEST_API_LEVEL or self._abi not in _ARCHITECTURES:
@@ -101,13 +115,10 @@ class Android(Device):
                 f"{adb.serial} has API level {level or 'none'} and ABI {self._abi or 'none'}. Use a device with level "
                 f"{toolkit.OLDEST_API_LEVEL} or later, and one of {', '.join(_ARCHITECTURES)}."
             )
-        self._folder = DeviceFolder(adb, toolkit.parent_folder())
-        self._folder.create()
         facts = {
             "api_level": int(level),
             "abi": self._abi,
             "native_fp16": b"asimdhp" in adb.try_shell("cat /proc/cpuinfo").output.split(),
-            "nnapi_devices": self._nnapi_devices(),
             **{fact: properties[name] for fact, name in _FACTS.items() if properties.get(name)},
         }
         model = properties.get("ro.product.model") or "unknown"
@@ -141,11 +152,3 @@ def _kind(program: str, serial: str, state: str) -> str:
     # An emulator that was reached with `adb connect` has an address for a serial.
     flags = Adb(program, serial).try_shell("getprop ro.kernel.qemu; getprop ro.boot.qemu").output.split()
     return _EMULATOR if b"1" in flags else _PHYSICAL
-
-
-def _why_not(find: Callable[[], object]) -> list[str]:
-    try:
-        find()
-    except Unavailable as missing:
-        return [str(missing)]
-    return []

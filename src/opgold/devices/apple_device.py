@@ -4,6 +4,7 @@ import platform
 from contextlib import ExitStack
 
 from opgold.devices.apple import discovery, runner_project, settings, simulator
+from opgold.devices.apple.checkup import IosCheckup, SimulatorCheckup
 from opgold.devices.apple.model_runner import ModelRunnerExecutor
 from opgold.devices.apple.runner_app import AppExecutor, AppTransport
 from opgold.devices.apple.tether import Tether
@@ -52,6 +53,9 @@ class IosDevice(Device):
         facts = {"os": device.os, "xcode": xcode, "neural_engine": modern, "native_fp16": modern}
         return Hardware("ios", "arm64", device.product_type, facts=facts)
 
+    def checkup(self) -> IosCheckup:
+        return IosCheckup(self.kind, self.serial, self.notify)
+
     def executor(self, runtime: Runtime) -> Executor:
         if not runner_takes(runtime, *_ACCELERATORS):
             return ModelRunnerExecutor(runtime, self._tether, self.notify)
@@ -91,6 +95,9 @@ class IosSimulator(Device):
         self._simulator = found = simulator.reach(self.serial, self.notify)
         facts = {"os": found.os, "xcode": self._xcode, "neural_engine": False}
         return Hardware("ios", self._arch, f"{found.name} simulator", emulated=True, facts=facts)
+
+    def checkup(self) -> SimulatorCheckup:
+        return SimulatorCheckup(self.kind, self.serial, self.notify, self._arch)
 
     def executor(self, runtime: Runtime) -> Executor:
         return RunnerExecutor(runtime, f"the simulator {self._simulator.name}", lambda: self._install(runtime.version))

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from opgold.devices.base import Device, Executor, Hardware, Notify
+from opgold.devices.checkup import Checkup, building
 from opgold.devices.native.build import absent_build_tools, absent_headers, build_runner, find_headers
 from opgold.devices.native.cache import cached, digest
 from opgold.devices.native.executor import Installation, RunnerExecutor, runner_takes
 from opgold.devices.native.local import LocalTransport
-from opgold.devices.native.programs import absent_programs
+from opgold.devices.native.programs import absent_programs, version_of
 from opgold.devices.uv_client import UvFailed, run_uv
 from opgold.errors import Unavailable
 from opgold.suite.target import Runtime, parse_version
@@ -65,6 +66,9 @@ class Arm64(Device):
         facts = {"native_fp16": "asimdhp" in features, "dot_product": "asimddp" in features}
         return Hardware("linux", "arm64", f"{self.core.name} (qemu)", emulated=True, facts=facts)
 
+    def checkup(self) -> Checkup:
+        return _Arm64Checkup(self)
+
     def executor(self, runtime: Runtime) -> Executor:
         return RunnerExecutor(runtime, self.kind, lambda: self._install(runtime))
 
@@ -74,11 +78,36 @@ class Arm64(Device):
 
     def _install(self, runtime: Runtime) -> Installation:
         library = _arm64_library(runtime.version or _default_release(), self.notify)
-        options = {"CMAKE_SYSTEM_NAME": "Linux", "CMAKE_SYSTEM_PROCESSOR": "aarch64", "CMAKE_C_COMPILER": _COMPILER}
-        compiler = digest([Path(shutil.which(_COMPILER) or _COMPILER)])
-        runner = build_runner(find_headers(self.notify), options, self.notify, toolchain=compiler)
+        runner = _runner(self.notify)
         self._transports.append(QemuTransport([_QEMU, "-cpu", self.core.name, "-L", _root_for(self.core), runner]))
         return Installation(self._transports[-1], str(library))
+
+
+class _Arm64Checkup(Checkup):
+    def __init__(self, device: Arm64) -> None:
+        self._device = device
+
+    def tools(self) -> str:
+        self._device.connect()  # which only looks for them
+        return f"{_QEMU}, {_COMPILER}, cmake, ONNX Runtime's C headers"
+
+    def versions(self) -> str:
+        return "; ".join([*map(version_of, (_QEMU, _COMPILER, "cmake")), f"onnxruntime {_default_release()}"])
+
+    def build(self) -> str:
+        find_headers(self._device.notify)
+        with building():
+            _runner(self._device.notify)
+        return "the runner, for ARM64"
+
+    def install(self) -> str:
+        return _arm64_library(_default_release(), self._device.notify).name
+
+
+def _runner(notify: Notify) -> Path:
+    options = {"CMAKE_SYSTEM_NAME": "Linux", "CMAKE_SYSTEM_PROCESSOR": "aarch64", "CMAKE_C_COMPILER": _COMPILER}
+    compiler = digest([Path(shutil.which(_COMPILER) or _COMPILER)])
+    return build_runner(find_headers(notify), options, notify, toolchain=compiler)
 
 
 def _cross() -> bool:

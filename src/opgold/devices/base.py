@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from opgold.devices.checkup import Checkup, NotChecked
 from opgold.errors import OpgoldError, Unavailable
 from opgold.suite.target import Runtime
 from opgold.worker.job import Job, Report
 
 Notify = Callable[[str], None]  # tells the user of slow set-up work, such as an install or a build
+UNKNOWN_CAUSE = "an unknown cause"  # a crash's signal, where the device does not tell it
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,17 @@ class Hardware:
     model: str  # what absolute budgets name: "iPad13,8", or the host's processor
     emulated: bool = False  # labelled in results, and never timed
     facts: Mapping[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"{self.model}, {self.system} {self.arch}{', emulated' if self.emulated else ''}"
+
+    def listed_facts(self) -> Iterator[str]:
+        """Not public."""
+        for name, value in self.facts.items():
+            if isinstance(value, list):
+                items = (" ".join(map(str, item.values())) if isinstance(item, dict) else str(item) for item in value)
+                value = ", ".join(items)
+            yield f"{name} = {'none' if value == '' else value}"
 
 
 @dataclass(frozen=True)
@@ -86,6 +99,15 @@ class Executor(ABC):
         """Take the next samples in a fresh process, or as near to that as the device allows. Called in a thread."""
         self.unload()
 
+    def relaunch(self) -> None:
+        """Not public. For the doctor: see that the next job gets a new process."""
+        if self.long_lived:
+            raise NotChecked("this executor cannot be made to launch anew")
+
+    def misbehave(self, fault: str, timeout: float) -> Report:
+        """Not public. For the doctor: have the runtime's process `exit` with 7, `crash` with SIGSEGV, or `hang`."""
+        raise NotChecked("this executor cannot be made to fail on purpose")
+
     def interrupt(self) -> None:  # noqa: B027
         """From another thread, cut short the job that is running."""
 
@@ -113,6 +135,14 @@ class Device(ABC):
     @abstractmethod
     def connect(self) -> Hardware:
         """Reach the device, or raise `Unavailable` saying exactly what is missing."""
+
+    def look(self) -> Hardware:
+        """Not public. What `connect` finds, for a listing, by a device that would otherwise fetch or build."""
+        return self.connect()
+
+    def checkup(self) -> Checkup | None:
+        """Not public. Its own steps for the doctor. Without any it still gets the general checks."""
+        return None
 
     @abstractmethod
     def executor(self, runtime: Runtime) -> Executor:

@@ -3,13 +3,14 @@
 import os
 import platform
 import re
-import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from opgold.devices.base import Device, Executor, Hardware
+from opgold.devices.checkup import Checkup
+from opgold.devices.native.programs import run_program
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.errors import Unavailable
 from opgold.suite.target import Runtime
@@ -29,6 +30,9 @@ class Host(Device):
                 "Use --device host for whatever can run here."
             )
         return hardware
+
+    def checkup(self) -> Checkup:
+        return Checkup()  # it needs no setting up
 
     def executor(self, runtime: Runtime) -> Executor:
         if kinds := runtime.spec.devices:
@@ -53,7 +57,7 @@ def host_hardware() -> Hardware:
 
 
 def _sysctl(name: str) -> str:
-    return subprocess.run(["/usr/sbin/sysctl", "-n", name], capture_output=True, text=True, check=False).stdout.strip()
+    return run_program(["/usr/sbin/sysctl", "-n", name], 60).text.strip()
 
 
 def _linux_processor() -> dict[str, str]:

@@ -19,7 +19,7 @@ from opgold import worker
 from opgold.errors import BadInput
 from opgold.files import explained
 from opgold.spec import Spec
-from opgold.worker import wire
+from opgold.worker import transcript, wire
 from opgold.worker.job import Order, Report
 
 _KEPT_LOG = 4 << 20  # bytes kept from each end of a job's output
@@ -86,6 +86,7 @@ class WorkerProcess:
         self._selector.register(self._output, selectors.EVENT_READ)
         self._log, self._deadline, self._closed = _Log(), 0.0, False
         self._unsent: list[memoryview] = []
+        self._asked = guarded  # what the next report answers
 
     @property
     def alive(self) -> bool:
@@ -98,6 +99,7 @@ class WorkerProcess:
     def send(self, message: Mapping[str, Any]) -> None:
         """Start a request without waiting. What does not fit the connection yet, `report` sends."""
         self._unsent = wire.encode(message)
+        self._asked = ["(worker)", *(value for value in message.values() if isinstance(value, str))]
         with suppress(OSError):
             self._flush()
 
@@ -133,6 +135,7 @@ class WorkerProcess:
         if report.stage == "start" and report.status in ("crash", "timeout", "refused"):
             report.status = "error"  # no model had been touched
         report.log, report.runs_begun = self._log.text(), runs
+        transcript.note_report(self._asked, report)
         return report
 
     def interrupt(self) -> None:

@@ -15,6 +15,7 @@ from uv import find_uv_bin
 
 from opgold.devices.index_settings import index_settings
 from opgold.errors import Unavailable
+from opgold.worker import transcript
 
 
 class UvFailed(Unavailable):
@@ -46,6 +47,7 @@ def run_uv(*arguments: str, stdin: str = "", path: str | None = None) -> str:
         config.flush()
         command = [find_uv_bin(), "--color", "never", "--no-progress", "--config-file", config.name, *arguments]
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, env=variables, check=False)
+    transcript.note(command, f"status {done.returncode}", output=done.stdout, errors=done.stderr)
     if done.returncode:
         raise UvFailed(done.stderr.strip() or f"uv ended with status {done.returncode}")
     return done.stdout

@@ -86,6 +86,12 @@ class WorkerExecutor(Executor):
         self._worker.close()
         self._worker.ready()
 
+    def relaunch(self) -> None:
+        self.restart()
+
+    def misbehave(self, fault: str, timeout: float) -> Report:
+        return self._worker.ready().request({"do": "misbehave", "fault": fault}, timeout)
+
     def interpreter(self) -> list[str]:
         """The command that starts the Python which has this release."""
         self._python = self._python or self._find_interpreter()

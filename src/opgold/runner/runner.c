@@ -1,6 +1,10 @@
 // Carries out a request's steps in order. Each step ends in one `result` record.
 #include "runner.h"
 
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "measure.h"
 #include "nnapi.h"
 #include "providers.h"
@@ -48,6 +52,14 @@ static void describe_device(const Record *step) {
 static void pin(const Record *step) {
   watch_stage("start", time_limit(step));
   if (!pin_to_one_core()) fail("error", "This device refuses to pin the runner to one core.");
+}
+
+// Fails as a runtime might, for `opgold doctor`.
+static void misbehave(const Record *step) {
+  watch_stage("run", time_limit(step));
+  if (!strcmp(text(step, 1), "exit")) _exit(7);
+  if (!strcmp(text(step, 1), "crash")) raise(SIGSEGV);
+  while (!strcmp(text(step, 1), "hang")) pause();
 }
 
 static bool load(Session *session, const Record *step, Records *job) {
@@ -144,6 +156,7 @@ static bool take_step(Records *steps, Kept *kept) {
   if (is(step, "open")) open_runtime(step, body);
   else if (is(step, "describe")) describe_device(step);
   else if (is(step, "pin")) pin(step);
+  else if (is(step, "misbehave")) misbehave(step);
   else if (is(step, "run")) run(step, body);
   else if (is(step, "keep")) keep(kept, step, body);
   else if (is(step, "sample")) sample(kept, step);

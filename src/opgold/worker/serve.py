@@ -6,6 +6,7 @@ import importlib.util
 import os
 import platform
 import shutil
+import signal
 import socket
 import sys
 import tempfile
@@ -127,6 +128,17 @@ class Server:
         with ExitStack() as resources:
             answer = getattr(self.backend, f"action_{action}")(self.context(resources), **arguments)
         return Report("ok", self.stage, details={"answer": answer})
+
+    def misbehave(self, fault: str) -> Report:
+        """Fail as a runtime might, for `opgold doctor`."""
+        self.announce("run")
+        if fault == "exit":
+            os._exit(7)
+        if fault == "crash":
+            signal.raise_signal(signal.SIGSEGV)
+        while fault == "hang":
+            signal.pause()
+        return Report("ok", "run")
 
     def load(self, job: Job, resources: ExitStack) -> Session:
         self.announce("load")

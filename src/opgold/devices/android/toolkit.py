@@ -4,13 +4,13 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 
 from opgold import config
 from opgold.devices.android.adb import sdk_folders
 from opgold.devices.base import Notify
-from opgold.devices.native.build import HEADER, build_runner, configured_path
+from opgold.devices.native.build import HEADER, absent_build_tools, build_runner, configured_path
 from opgold.devices.native.cache import cached, digest
 from opgold.errors import BadInput, Unavailable
 from opgold.suite.target import parse_version
@@ -36,6 +36,17 @@ def parent_folder() -> str:
     if not isinstance(folder, str) or not folder.startswith("/"):
         raise BadInput(f"The Android setting `folder` takes an absolute path on the device, not {folder!r}.")
     return folder.rstrip("/")
+
+
+def absent(*more: Callable[[], object]) -> list[str]:
+    """A sentence for each tool that is missing. `more` are further finders to try."""
+    sentences = []
+    for find in (*more, find_ndk, find_aar):
+        try:
+            find()
+        except Unavailable as missing:
+            sentences.append(str(missing))
+    return [*sentences, *absent_build_tools()]
 
 
 def find_ndk() -> Path:

@@ -116,23 +116,45 @@ def choose(kind: str, serial: str | None) -> Listed:
 
 
 def wake(device: Listed) -> Listed:
-    """The device as it is now, ready for use. A listing opens no tunnel, and repeats what was last seen."""
+    """The device as it is now, ready for use."""
+    need_recent(device)
+    device = reach(device)
+    need_developer_mode(device)
+    need_unlocked(device)
+    return device
+
+
+def need_recent(device: Listed) -> None:
     if device.ios and device.ios < (OLDEST_IOS,):
         raise Unavailable(f"{device} has iOS {device.os}. Update it to {OLDEST_IOS} or later.")
+
+
+def reach(device: Listed) -> Listed:
+    """The device as it is now. A listing opens no tunnel, and repeats what was last seen."""
     if not device.paired:
         raise Unavailable(device.say(UNPAIRED))
+    device = Listed.read(_ask("device info details", device)) or device
+    if not device.in_reach:
+        raise Unavailable(device.say(OUT_OF_REACH))
+    return device
+
+
+def need_developer_mode(device: Listed) -> None:
+    if device.developer_mode == "disabled":
+        raise Unavailable(device.say(NO_DEVELOPER_MODE))
+
+
+def need_unlocked(device: Listed) -> None:
+    if _ask("device info lockState", device).get("passcodeRequired"):
+        raise Unavailable(device.say(LOCKED))
+
+
+def _ask(command: str, device: Listed) -> Any:
     try:
-        device = Listed.read(result_of("device info details", device.identifier)) or device
-        if not device.in_reach:
-            raise Unavailable(device.say(OUT_OF_REACH))
-        if device.developer_mode == "disabled":
-            raise Unavailable(device.say(NO_DEVELOPER_MODE))
-        if result_of("device info lockState", device.identifier).get("passcodeRequired"):
-            raise Unavailable(device.say(LOCKED))
+        return result_of(command, device.identifier)
     except DevicectlFailed as failure:
         words = str(failure)
         raise Unavailable(cause_in(words, device) or f"{device.say(OUT_OF_REACH)} devicectl says: {words}") from None
-    return device
 
 
 def cause_in(words: str, device: Listed) -> str | None:

@@ -13,7 +13,8 @@ from typing import Any
 
 from opgold.devices.apple.tether import KILLED, START_TIMEOUT, Tether
 from opgold.devices.apple.xcode import App, Project
-from opgold.devices.base import Build, Notify, Slot, TimingFailed
+from opgold.devices.base import UNKNOWN_CAUSE, Build, Notify, Slot, TimingFailed
+from opgold.devices.checkup import NotChecked
 from opgold.devices.native.cache import digest
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.errors import OpgoldError, Unavailable
@@ -34,11 +35,11 @@ class ModelRunnerExecutor(WorkerExecutor):
         super().__init__(replace(runtime, chosen_variant="remote"), notify)
         self._tether = tether
         self._app_process: int | None = None
-        self._hung = False
+        self._must_end = False  # whether the next launch ends the app first
 
     def build(self) -> Build:
         build = super().build()
-        return Build(build.version, {**build.facts, "app": self._app.path.stem})
+        return Build(build.version, {**build.facts, "app": self.app.path.stem})
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Report]:
         for job in jobs:
@@ -69,14 +70,20 @@ class ModelRunnerExecutor(WorkerExecutor):
         """The model runs in the app, which a new worker would not renew. Only the model is loaded afresh."""
         self.unload()
 
+    def relaunch(self) -> None:
+        self._must_end = True
+
+    def misbehave(self, fault: str, timeout: float) -> Report:
+        raise NotChecked("ModelRunner is Apple's app, and cannot be made to fail on purpose")
+
     def close(self) -> None:
         super().close()
         if self._app_process is not None:
             self._app_process = None
-            self._tether.remove(self._app)  # it keeps every model that it was sent
+            self._tether.remove(self.app)  # it keeps every model that it was sent
 
     @cached_property
-    def _app(self) -> App:
+    def app(self) -> App:
         sources = Path(self._action("model_runner", {}))
 
         def write(folder: Path) -> Path:
@@ -91,19 +98,19 @@ class ModelRunnerExecutor(WorkerExecutor):
             if not self._app_died(report):
                 return report
         message = f"ModelRunner died in {report.stage}. Xcode's Devices window has the crash log"
-        return Report("crash", report.stage, message, signal="an unknown cause")
+        return Report("crash", report.stage, message, signal=UNKNOWN_CAUSE)
 
     @contextmanager
     def _in_front(self) -> Iterator[None]:
         """Launching an app that runs brings it to the front, where the C runner's app may have been since."""
-        tether, app, device = self._tether, self._app, self._tether.device
+        tether, app, device = self._tether, self.app, self._tether.device
         with tether.using(app, "run ModelRunner"):
             container, known = Container(device.identifier, app.bundle), self._app_process
-            if self._hung or known is None or not is_running(device.identifier, known):
+            if self._must_end or known is None or not is_running(device.identifier, known):
                 _blank_old_requests(container)
-            afresh = ["--terminate-existing"] if self._hung else []
+            afresh = ["--terminate-existing"] if self._must_end else []
             launched = result_of("device process launch", device.identifier, [*afresh, app.bundle])
-            process, self._hung = launched["process"]["processIdentifier"], False
+            process, self._must_end = launched["process"]["processIdentifier"], False
             if process != known:
                 self._await_folders(container)
                 if self._loaded:
@@ -127,7 +134,7 @@ class ModelRunnerExecutor(WorkerExecutor):
             return False
         assert self._app_process is not None
         self._tether.check()
-        self._hung = report.status == "timeout"
+        self._must_end = report.status == "timeout"
         return not is_running(self._tether.device.identifier, self._app_process)
 
     def _action(self, name: str, arguments: Mapping[str, Any]) -> Any:

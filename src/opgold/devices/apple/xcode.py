@@ -20,6 +20,7 @@ from opgold.files import locked
 OLDEST_IOS = 17  # the first that devicectl reaches
 _OLDEST_XCODE = 16  # the first that can open ModelRunner's project
 _QUOTED_LINES = 10
+_ABOUT_SIGNING = r"No Accounts?\b|signing|provisioning profile|Bundle Identifier|cannot be registered|errSec"
 _CURES = {
     r"No Accounts?\b|No signing certificate": "Sign in to the team under Xcode > Settings > Accounts.",
     r"Failed Registering Bundle Identifier|cannot be registered": "Set a `bundle-prefix` under [tool.opgold.apple].",
@@ -45,8 +46,19 @@ class App:
     bundle: str
 
 
+class SigningFailed(OpgoldError):
+    """Xcode stopped for want of an account, a certificate or a profile."""
+
+
 def find_xcode(kind: str) -> str:
-    """Xcode's version and build."""
+    """Xcode's version and build, if it is recent enough."""
+    major, version = ask_xcode(kind)
+    if major < _OLDEST_XCODE:
+        raise Unavailable(f"Xcode {major} is too old. Install Xcode {_OLDEST_XCODE} or later.")
+    return version
+
+
+def ask_xcode(kind: str) -> tuple[int, str]:
     if platform.system() != "Darwin":
         raise Unavailable(
             f"--device {kind} needs a Mac with Xcode, and this machine runs {platform.system()}. Here, leave out "
@@ -62,9 +74,7 @@ def find_xcode(kind: str) -> str:
             "Store, open it once, and run: sudo xcode-select --switch /Applications/Xcode.app\n"
             f"xcodebuild says: {ran.said}"
         )
-    if int(version[1]) < _OLDEST_XCODE:
-        raise Unavailable(f"Xcode {version[1]} is too old. Install Xcode {_OLDEST_XCODE} or later.")
-    return " ".join(version[0].split())
+    return int(version[1]), " ".join(version[0].split())
 
 
 def build_failure(what: str, said: str) -> OpgoldError:
@@ -72,7 +82,8 @@ def build_failure(what: str, said: str) -> OpgoldError:
     lines = said.strip().splitlines()
     quoted = "\n".join(list(dict.fromkeys(line for line in lines if "error" in line.lower()) or lines)[-_QUOTED_LINES:])
     cure = next((cure for pattern, cure in _CURES.items() if re.search(pattern, said)), "Mend what it names.")
-    return OpgoldError(f"Xcode cannot build {what}. {cure}\n{quoted}")
+    kind = SigningFailed if re.search(_ABOUT_SIGNING, quoted, re.IGNORECASE) else OpgoldError
+    return kind(f"Xcode cannot build {what}. {cure}\n{quoted}")
 
 
 def signed_app(project: Project, signing: Signing, udid: str, xcode: str, notify: Notify) -> App:

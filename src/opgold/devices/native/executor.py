@@ -121,6 +121,10 @@ class RunnerExecutor(Executor):
             return False
         return (other.device, other.build(), other._opening) == (self.device, self.build(), self._opening)
 
+    def misbehave(self, fault: str, timeout: float) -> Report:
+        *_, report = self._launcher.perform([self._opening, Step("misbehave", timeout, [fault])])
+        return report
+
     def close(self) -> None:
         if "_launcher" in vars(self):
             self._launcher.close()

@@ -9,11 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from opgold.devices.base import UNKNOWN_CAUSE
 from opgold.devices.native.records import FORMAT, read_records, record
 from opgold.devices.native.steps import Step, read_answers
 from opgold.devices.native.transport import Ending, Transport
 from opgold.errors import BadInput, DeviceLost
 from opgold.files import explained
+from opgold.worker import transcript
 from opgold.worker.job import Artifact, Report
 
 _OTHER_STAGES = 2  # of a step, beside its runs: load and release
@@ -44,6 +46,7 @@ class Launcher:
         except DeviceLost:
             yield from read_answers(read_records(ending.echo)).reports
             raise
+        transcript.note(["(runner)", *(step.tag for step in steps)], f"status {ending.status}", reply=reply or b"")
         records = read_records(reply or b"")
         header = next(records, None)
         if header is None or header.tag != "opgold-reply" or header.fields[:1] != [b"%d" % FORMAT]:
@@ -57,6 +60,7 @@ class Launcher:
         if (cause := _name_of(ending.status)) in _FROM_OUTSIDE:
             raise self._lost("was ended from outside", cause)
         log = (self.transport.fetch(f"{name}/log") or b"").decode(errors="replace")
+        transcript.note(["(runner's log)"], word, log=log)
         if answers.unfinished_stage is None:
             raise self._lost("stopped between jobs", ending.console or log)
         limit = steps[len(answers.reports)].timeout * self.transport.patience
@@ -141,5 +145,5 @@ def _last_report(word: str, stage: str, ending: Ending, log: str, limit: float) 
 
 def _name_of(status: int | None) -> str:
     if status is None:
-        return "an unknown cause"
+        return UNKNOWN_CAUSE
     return signal.Signals(-status).name if -status in set(signal.Signals) else f"exit {status}"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from opgold.devices.native.transport import Ending, Transport
 from opgold.errors import DeviceLost
+from opgold.worker import transcript
 
 
 class LocalTransport(Transport):
@@ -28,9 +29,11 @@ class LocalTransport(Transport):
                 command, stdin=subprocess.DEVNULL, capture_output=True, env=self.environment, timeout=timeout
             )
         except subprocess.TimeoutExpired:
+            transcript.note(command, "no end in time")
             return Ending(timed_out=True)
         except OSError as error:
             raise DeviceLost(f"Cannot start {command[0]}: {error.strerror}. Install it again.") from error
+        transcript.note(command, f"status {done.returncode}", output=done.stdout, errors=done.stderr)
         return Ending(done.returncode, done.stderr.decode(errors="replace"))
 
     def fetch(self, path: str) -> bytes | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opgold.errors import Unavailable
+from opgold.worker import transcript
 
 BUILD_TIMEOUT = 1800.0
 _QUOTED_LINES = 15
@@ -35,6 +36,12 @@ def absent_programs(cures: Mapping[str, str]) -> list[str]:
 
 def run_program(command: Sequence[str | Path], timeout: float) -> Ran:
     """Never raises."""
+    ran = _run(command, timeout)
+    transcript.note(command, f"status {ran.status}", output=ran.output, errors=ran.errors)
+    return ran
+
+
+def _run(command: Sequence[str | Path], timeout: float) -> Ran:
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
     except subprocess.TimeoutExpired as expired:
@@ -42,6 +49,14 @@ def run_program(command: Sequence[str | Path], timeout: float) -> Ran:
     except OSError as error:
         return Ran(None, b"", f"{command[0]} does not start: {error.strerror}")
     return Ran(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+
+
+def version_of(program: str) -> str:
+    """The first line that it gives for --version. Raises `Unavailable` if it does not run."""
+    ran = run_program([program, "--version"], 60)
+    if ran.status != 0:
+        raise Unavailable(f"`{program} --version` fails: {ran.said or f'status {ran.status}'}. Install it again.")
+    return ran.said.partition("\n")[0]
 
 
 def run_tool(purpose: str, command: Sequence[str | Path]) -> None:

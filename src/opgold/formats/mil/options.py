@@ -10,10 +10,11 @@ from opgold.errors import BadInput
 
 # Each deployment target that has ML Programs, and the first macOS that runs it.
 FIRST_MACOS = {"iOS15": 12, "iOS16": 13, "iOS17": 14, "iOS18": 15, "iOS26": 26}
+COMPUTE_UNITS = ("ALL", "CPU_ONLY", "CPU_AND_GPU", "CPU_AND_NE")
 _CHOICES = {
     "minimum_deployment_target": tuple(FIRST_MACOS),
     "compute_precision": ("float32", "float16"),
-    "compute_units": ("ALL", "CPU_ONLY", "CPU_AND_GPU", "CPU_AND_NE"),
+    "compute_units": COMPUTE_UNITS,
 }
 
 

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from opgold.worker import transcript
+
 _COPY_TIMEOUT = 900.0
 _NO_SUCH_FILE = "Failed to retrieve the file node"
 _GRACE = 5.0  # seconds for devicectl to pass a signal on to the app
@@ -64,7 +66,12 @@ def call(
         finally:
             _stop(process)
         output.seek(0)
-        return Answer(_read(result), output.read().decode(errors="replace"), timed_out)
+        answer = Answer(_read(result), output.read().decode(errors="replace"), timed_out)
+    failed = bool(answer.failure) and _NO_SUCH_FILE not in str(answer.failure)  # which is an answer to a question
+    document = json.dumps(answer.document, ensure_ascii=False)
+    ending = "no answer in time" if timed_out else f"status {process.returncode}"
+    transcript.note(line, ending, failed=failed, output=answer.output, result=document)
+    return answer
 
 
 def attempts(device: str | None, attempt: Callable[[], Answer]) -> Iterator[Answer]:

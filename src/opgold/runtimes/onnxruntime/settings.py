@@ -153,6 +153,12 @@ def _switch(options: Mapping[str, Any], option: str) -> bool:
     return bool(given)
 
 
+def compute_units(variant: str) -> dict[str, dict[str, Any]]:
+    if variant != "coreml":
+        return {"": {}}
+    return {units: {"provider_options": {"MLComputeUnits": units}} for units in _COREML_CHOICES["MLComputeUnits"]}
+
+
 def may_compute_in_float16(variant: str, options: Mapping[str, Any]) -> bool:
     """Whether these options let the provider run a float32 model at half precision."""
     if variant == "nnapi":

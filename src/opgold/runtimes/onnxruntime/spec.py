@@ -8,7 +8,7 @@ from opgold.runtimes.onnxruntime.optimiser import OrtOptimiser
 from opgold.runtimes.onnxruntime.placement import annotate
 from opgold.runtimes.onnxruntime.qnn.spec import qnn_spec
 from opgold.runtimes.onnxruntime.repro import script_parts
-from opgold.runtimes.onnxruntime.settings import ACCELERATORS, OPTIONS, weight_only_in_int8
+from opgold.runtimes.onnxruntime.settings import ACCELERATORS, OPTIONS, compute_units, weight_only_in_int8
 from opgold.spec import Host, Repro, Spec
 from opgold.worker.job import Job
 
@@ -36,5 +36,6 @@ _ITSELF = Spec(
     repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts, checks_placement=True, repeats=True),
     optimiser=OrtOptimiser(),
     predictors={"coreml": _predict, "nnapi": _predict},
+    compute_units=compute_units,
 )
 SPEC = replace(_ITSELF, plugins={"qnn": qnn_spec(_ITSELF)})
