@@ -1,8 +1,9 @@
-"""Fetches the real models that docs/your-models.md reports on, and makes their variants.
+"""Fetches the real models that docs/your-models.md reports on, makes their variants, and checks those.
 
     uv run --with huggingface_hub --with safetensors --with onnx_ir python tools/real_models.py FOLDER
 
-Each NAME.planted.onnx has the weights of one layer changed by 1%.
+Each NAME.planted.onnx has the weights of one layer changed by 1%, or doubled in a model that computes in 8 bits.
+It ends by running tools/bench_real_models.py, on the decoder and on what ONNX Runtime's own tools made.
 """
 
 import os
@@ -10,10 +11,12 @@ import shutil
 import sys
 from pathlib import Path
 
+import bench_real_models
 import numpy as np
 import onnx
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
+from real_decoder import distilgpt2
 from safetensors.numpy import load_file
 
 from opgold import uniform
@@ -26,6 +29,8 @@ DOWNLOADS = {
     "minilm-int8": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
 }
+# Which input of each kind of layer holds its weights, or their scales.
+SCALED_BY = {"Conv": 1, "MatMul": 1, "MatMulNBits": 2, "QAttention": 4, "QLinearConv": 4}
 
 
 def resnet50(weights: dict[str, np.ndarray]) -> onnx.ModelProto:
@@ -91,21 +96,19 @@ def ship_minilm(folder: Path) -> None:
         fused, folder / "minilm-fused-int8.onnx", weight_type=quantization.QuantType.QUInt8, extra_options=floats
     )
     for name, level in (("minilm-4bit", None), ("minilm-4bit-level4", 4)):
-        quantiser = MatMulNBitsQuantizer(
-            onnx.load(fused), block_size=32, accuracy_level=level, op_types_to_quantize=("MatMul", "Gather")
-        )
+        quantiser = MatMulNBitsQuantizer(onnx.load(fused), block_size=32, accuracy_level=level)
         quantiser.process()
         quantiser.model.save_model_to_file(str(folder / f"{name}.onnx"))
 
 
-def plant(path: Path) -> None:
+def plant(path: Path, factor: float = 1.01) -> None:
     """Scale one weight matrix or kernel, three quarters of the way through."""
     model = onnx.load(path)
-    used = [node.input[1] for node in model.graph.node if node.op_type in ("Conv", "MatMul")]
+    used = [node.input[SCALED_BY[node.op_type]] for node in model.graph.node if node.op_type in SCALED_BY]
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
     layers = [tensors[name] for name in used if name in tensors]
     layer = layers[len(layers) * 3 // 4]
-    layer.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(layer) * np.float32(1.01), layer.name))
+    layer.CopyFrom(numpy_helper.from_array(np.asarray(numpy_helper.to_array(layer) * np.float32(factor)), layer.name))
     onnx.save(model, path.with_suffix(".planted.onnx"))
 
 
@@ -116,9 +119,17 @@ def main(folder: Path) -> None:
     weights = load_file(hf_hub_download("microsoft/resnet-50", "model.safetensors"))
     onnx.save(resnet50(weights), folder / "resnet50.onnx")
     quantise(folder / "resnet50.onnx", folder / "resnet50-uint8.onnx")
-    for name in ("minilm", "piper", "resnet50"):
+    quantise(folder / "resnet50.onnx", folder / "resnet50-qoperator.onnx", "QOperator")
+    ship_minilm(folder)
+    weights = load_file(hf_hub_download("distilbert/distilgpt2", "model.safetensors"))
+    onnx.save(distilgpt2(weights), folder / "distilgpt2.onnx")
+    onnx.save(distilgpt2(weights, planted=True), folder / "distilgpt2.planted.onnx")
+    for name in ("minilm", "minilm-fused", "minilm-4bit", "piper", "resnet50"):
         plant(folder / f"{name}.onnx")
+    for name in ("minilm-fused-int8", "minilm-4bit-level4", "resnet50-qoperator"):
+        plant(folder / f"{name}.onnx", 2)
 
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]))
+    bench_real_models.main(Path(sys.argv[1]))

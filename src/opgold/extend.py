@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from opgold.errors import BadInput, DeviceLost, Unavailable, Unconvertible
-from opgold.formats import Format, Listing
+from opgold.formats import Format, Layers, Listing
 from opgold.spec import NoScript, Optimiser, Passes, Repro, ScriptParts, Spec
 from opgold.worker.backend import Backend, Context, Missing, Refused, Session, refusals
 from opgold.worker.job import Artifact, Job, Report, Tensors
@@ -34,6 +34,7 @@ __all__ = [
     "Format",
     "Hardware",
     "Job",
+    "Layers",
     "Limits",
     "Listing",
     "Missing",

@@ -3,7 +3,7 @@
 The operator is new in 1.16.2. Blocks of 256 are the control.
 """
 
-from opgold import Case, Known, Onnx, Suite, integers, uniform
+from opgold import Case, Claim, Known, Onnx, Suite, integers, uniform
 
 ABSENT = Known("onnxruntime<1.16.2", outcome="refused", stage="load", message="is not a registered function/op")
 
@@ -23,6 +23,7 @@ def product(block: int) -> Onnx:
 suite = Suite(
     issue="https://github.com/microsoft/onnxruntime/issues/28551",
     runtimes=["onnxruntime"],
+    claim=Claim(cases=["blocks-of-512"]),
     cases=[
         Case(
             "blocks-of-512",

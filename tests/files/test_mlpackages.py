@@ -38,6 +38,15 @@ def test_other_stored_outputs_are_wrong(session, packages, copy):
     assert check(session, copy, **EMULATED).outcome == "wrong"
 
 
+@pytest.mark.parametrize(
+    ("name", "factor", "outcome"), [("deep", 1.015, "ok"), ("deep", 1.05, "wrong"), ("float16", 1.015, "wrong")]
+)
+def test_float16_may_drift_further_in_a_deep_network(session, packages, tmp_path, name, factor, outcome):
+    copy = shutil.copytree(packages / name, tmp_path / name)
+    np.savez(copy / "outputs.npz", y=np.load(copy / "outputs.npz")["y"] * np.float32(factor))
+    assert check(session, copy, **EMULATED).outcome == outcome
+
+
 def test_a_flexible_input_keeps_to_its_range(session, packages):
     path = packages / "flexible/model.mlpackage"
     result = check(session, path, **EMULATED)

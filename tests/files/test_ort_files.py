@@ -44,6 +44,26 @@ def test_stored_outputs_are_its_golden(session, shipped, tmp_path, factor, outco
     assert (result.outcome, result.golden) == (outcome, "files"), result.message
 
 
+@pytest.mark.parametrize(
+    "coarse",
+    [
+        "h = Cast<to=10>(x) n = Softmax(h) y = Cast<to=1>(n)",
+        "q, s, z = DynamicQuantizeLinear(x) n = DequantizeLinear(q, s, z) y = Softmax(n)",
+    ],
+)
+def test_coarse_arithmetic_inside_it_loosens_only_what_it_feeds(session, tmp_path, coarse):
+    text = f"g (float[4,16] x) => (float[4,16] y, float[4,16] plain) {{ {coarse} plain = Exp(x) }}"
+    to_ort(original := save(tmp_path / "model.onnx", text))
+    original.unlink()
+    np.savez(tmp_path / "inputs.npz", x=(x := uniform(shape=(4, 16)).draw("x")))
+    y, plain = np.exp(x) / np.exp(x).sum(1, keepdims=True), np.exp(x)
+    outcomes = []
+    for outputs in ({"y": y, "plain": plain}, {"y": y[::-1], "plain": plain}, {"y": y, "plain": plain * 1.002}):
+        np.savez(tmp_path / "outputs.npz", **outputs)
+        outcomes.append(check(session, tmp_path).outcome)
+    assert outcomes == ["ok", "wrong", "wrong"]
+
+
 def test_a_file_that_is_cut_anywhere_gets_a_clear_error(shipped, tmp_path):
     data, path = shipped.read_bytes(), tmp_path / "cut.ort"
     for size in range(8, len(data) - 8, 37):

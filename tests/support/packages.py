@@ -77,9 +77,32 @@ def dense(x):
 
 halved = convert(lambda x: mb.linear(x=x, weight=WEIGHT.astype("f2"), name="y"), [ROW.shape], dtype=mil.types.fp16)
 save("float16", halved, {"x": ROW}, {"y": ROW @ WEIGHT.T})
+
+
+def reshaped(x):
+    """As a traced `x.view(len(x), 64)` is converted."""
+    return dense(mb.reshape(x=x, shape=mb.concat(values=[mb.gather(x=mb.shape(x=x), indices=0), 64], axis=0)))
+
+
+def deep(x):
+    for _ in range(DEPTH):
+        x = mb.linear(x=mb.abs(x=x), weight=SQUARE)
+    return mb.identity(x=x, name="y")
+
+
+DEPTH, SQUARE, answer = 36, np.linalg.qr(RANDOM.normal(size=(64, 64)))[0].astype("f"), ROW
+for _ in range(DEPTH):
+    answer = np.abs(answer) @ SQUARE.T
+save("deep", convert(deep, [ROW.shape]), {"x": ROW}, {"y": answer})
 save(
     "flexible",
-    convert(dense, [(mil.get_new_symbol(), 64)], inputs=[ct.TensorType("x", (ct.RangeDim(1, 5), 64))], **FLOAT32),
+    convert(
+        reshaped,
+        [(mil.get_new_symbol(), 64)],
+        inputs=[ct.TensorType("x", (ct.RangeDim(1, 5), 64))],
+        pass_pipeline=ct.PassPipeline.EMPTY,
+        **FLOAT32,
+    ),
 )
 save(
     "classifier",

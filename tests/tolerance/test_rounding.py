@@ -277,3 +277,13 @@ def test_the_partial_sums_of_one_row_do_not_set_the_bound_of_another(other):
     bounds = [Judged("y = MatMul(x, w)", {"x": x * np.float32([[1], [k]])}, w=w) for k in (1, other)]
     alone, beside = (np.median(each.reference.allowance("y", Arithmetic()).bound[0]) for each in bounds)
     assert alone / 2 < beside < alone * 2
+
+
+@pytest.mark.parametrize("text", ["y = Mul(x, gain)", "y = LayerNormalization(x, gain)"])
+def test_a_factor_too_small_for_float16_may_become_its_smallest_step(text):
+    """As in MiniLM's last layer, once coremltools has converted it."""
+    x, gain = np.ones((1, 256), f32), np.ones(256, f32)
+    x[0, 0], gain[0] = 16, 1e-32
+    judged = Judged(text, {"x": x}, gain=gain)
+    y, first = judged.golden["y"], np.eye(1, 256)
+    assert [judged.verdict(LOWERED, y=y + steps * 16 * 2.0**-24 * first) for steps in (1, 20)] == ["ok", "wrong"]

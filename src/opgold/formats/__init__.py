@@ -5,7 +5,7 @@ Workers import parts of these folders, so every `__init__.py` on the way needs o
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,6 +23,14 @@ class Listing(NamedTuple):
 
     operators: tuple[str, ...] = ()  # each type once
     text: str | None = None  # if it is small enough to read
+
+
+class Layers(NamedTuple):
+    """What sets the tolerance of a model that the oracle cannot read."""
+
+    products: int = 1  # convolutions, matrix products and their like
+    in_eight_bits: Collection[str] = ()  # the outputs that a product feeds whose floats a kernel may quantise
+    in_float16: Collection[str] = ()  # those that float16 arithmetic feeds, unless the runtime reports it
 
 
 class Format:
@@ -68,8 +76,11 @@ class Format:
         """One step of each quantised output, for a format that the oracle cannot read."""
         return {}
 
+    def layers(self, model: Artifact) -> Layers:
+        return Layers()
+
     def precision(self, model: Artifact) -> str | None:
-        """Gives "float16" if any of its weights or arithmetic is, whatever its inputs and outputs are."""
+        """Gives "float16" or "dynamic int8" if any of its weights or arithmetic is, whatever its ports are."""
         return None
 
     def roles(self, model: Artifact) -> Roles:

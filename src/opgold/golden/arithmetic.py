@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from opgold.formats import find_format
+from opgold.formats import Layers, find_format
 from opgold.formats.onnx.graphs import all_nodes, all_tensors, attribute, names_read, peek
 from opgold.golden.contrib.qoperator import as_qdq
 from opgold.worker.job import Artifact
@@ -35,6 +35,7 @@ class Outline:
     shaped_by_data: bool = False
     weight_only: bool = False  # some product has quantised weights and a float input
     makers: dict[str, str] = field(default_factory=dict)  # the name of the node that gives each output
+    layers: Layers = field(default_factory=Layers)  # where there is no oracle
 
 
 def outline(model: Artifact) -> Outline:
@@ -46,7 +47,8 @@ def outline(model: Artifact) -> Outline:
         graph, outputs = proto.graph, {output.name for output in proto.graph.output}
         makers = {name: node.name for node in graph.node for name in node.output if name in outputs}
         return Outline(_steps(graph), _halves(proto), shaped_by_data, bool(weight_only_products(graph)), makers)
-    return Outline({**model_format.steps(model)})
+    layers = model_format.layers(model)
+    return Outline({**model_format.steps(model)}, dict.fromkeys(layers.in_float16, "float16"), layers=layers)
 
 
 def weight_only_products(graph: onnx.GraphProto) -> set[str]:

@@ -170,7 +170,7 @@ class Reference:
             return None
         spread = Spread(**found[index])
         # A baseline's answer may be another model's. If this one computes something else, its steps are no excuse.
-        if self._golden.of_baseline and "QUANTISED" in spread.marks:
+        if self._golden.of_baseline and {"QUANTISED", "NARROWED"}.intersection(spread.marks):
             theirs = [tensor for _, tensor in tensors_in(self._golden.outputs[name])][index]
             return spread if same_goldens({name: theirs}, {name: spread.exact}, Tolerance()) else None
         return spread

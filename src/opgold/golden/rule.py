@@ -14,6 +14,8 @@ from opgold.golden.tolerance import (
     PRECISIONS,
     RUINED_DB,
     Arithmetic,
+    eight_bit_bound,
+    eight_bit_decibels,
     explicit_bound,
     is_explicit,
     loses_a_slice,
@@ -30,6 +32,7 @@ from opgold.suite.inputs import is_float
 from opgold.suite.mismatch import Cause, Kind, Mismatch
 
 _ROUNDED_STEP = 1.001  # a dequantised step is itself rounded
+_IN_EIGHT_BITS = "products that may run in as few as 8 bits explain"
 
 
 class Finding(NamedTuple):
@@ -77,9 +80,11 @@ class Check:
         spread = self._spread(noisy=True)
         if isinstance(spread, Spread):
             return spread.allowance(self.golden, self._plain, self._stepped.bound, self._reason(spread))
+        if self._in_eight_bits:
+            return Allowance(eight_bit_bound(finite(self.golden)) + self._stepped.bound, _IN_EIGHT_BITS)
         precision = self.arithmetic.precision or self.outline.halves.get(self.name) or self._precision
         reason = f"{precision} rounding may explain, going by the size of its neighbours for want of an oracle"
-        unaided = unaided_bound(finite(self.golden), self._coarsest)
+        unaided = unaided_bound(finite(self.golden), self._coarsest, self.outline.layers.products)
         return Allowance(unaided + self._steps, reason) if is_float(self.golden.dtype) else self._stepped
 
     def _beyond_plain(self, actual: Array, error: Array, count: int) -> Finding:
@@ -92,6 +97,11 @@ class Check:
             return Finding(note=stepped if np.any(self._steps) else None)
         allowance, spread = self.widest, None if self._is_set else self._spread(noisy=True)
         off = f"{what} are off by up to {error.max():.3g}"
+        if self._in_eight_bits and not self._is_set:
+            ratio = signal_to_noise(finite(golden), error)
+            if ratio >= eight_bit_decibels(self.outline.layers.products) and (error <= allowance.bound).all():
+                return Finding(note=f"{off}, which {allowance.reason}: the signal is {ratio:.1f} dB above the noise.")
+            spread = "only the original can tell how much 8 bits lose: run `opgold compare ORIGINAL.onnx SHIPPED`"
         if spread is None and self.arithmetic.quantised and not self._is_set:
             spread = "the oracle cannot tell what quantising does to this model"
         if isinstance(spread, str) and not loses_values(finite(golden), error):
@@ -167,7 +177,7 @@ class Check:
 
     def _reason(self, spread: Spread) -> str:
         if "NARROWED" in spread.marks:
-            return "products that may run in as few as 8 bits explain"
+            return _IN_EIGHT_BITS
         if "QUANTISED" in spread.marks:
             return "quantisation steps inside the model explain"
         if "CLOSE_CALL" in spread.marks:
@@ -186,6 +196,10 @@ class Check:
     def _is_set(self) -> bool:
         """Whether the user has set this tensor's bound, so that the oracle adds nothing."""
         return is_explicit(self.tolerance) or (self.tolerance.steps is not None and self.name in self.outline.steps)
+
+    @property
+    def _in_eight_bits(self) -> bool:
+        return self.name in self.outline.layers.in_eight_bits and is_float(self.golden.dtype)
 
     @property
     def _coarsest(self) -> str:

@@ -30,6 +30,9 @@ PRECISIONS = {
 }
 FAR = 1 / 2  # of a value: to be this far off is to have lost it
 RUINED_DB = 10  # of signal to noise, below which the error of a quantised output is a third of its size
+# With no oracle, after products in 8 bits: as a `Precision.unaided`, and the least signal to noise after one product.
+_UNAIDED_IN_EIGHT_BITS, _EIGHT_BITS_DB = 0.15, 35
+_FEW_LAYERS, _MOST_GROWTH = 4, 10**0.5  # what a `Precision.unaided` covers, and how far depth may widen a bound
 _LOST_SHARE = 0.01  # of an output's elements. Fewer may be ill-conditioned, as near a pole.
 _FLIPPED_SHARE = 1 / 4  # tossing a coin would flip half
 _LOST_OF_SLICE = 0.4  # a row that is zeroed loses only its larger values, which may be under half of them
@@ -82,14 +85,26 @@ def plain_bound(golden: Any, precision: str) -> Any:
     return grade.plain * np.abs(golden) + grade.smallest if grade else np.zeros(golden.shape)
 
 
-def unaided_bound(golden: Any, precision: str) -> Any:
+def unaided_bound(golden: Any, precision: str, layers: int = 1) -> Any:
     """For a model that the oracle cannot evaluate, where nothing tells what feeds an element."""
-    grade = PRECISIONS.get(precision)
-    return (
-        grade.unaided * (np.abs(golden) + _typical(golden, _LEAST_UNAIDED)) + grade.smallest
-        if grade
-        else np.zeros(golden.shape)
-    )
+    if not (grade := PRECISIONS.get(precision)):
+        return np.zeros(golden.shape)
+    share = grade.unaided * (_growth(layers / _FEW_LAYERS) if grade.dtype.itemsize == 2 else 1)  # wider ones have room
+    return share * (np.abs(golden) + _typical(golden, _LEAST_UNAIDED)) + grade.smallest
+
+
+def eight_bit_bound(golden: Any) -> Any:
+    return _UNAIDED_IN_EIGHT_BITS * (np.abs(golden) + _typical(golden, _LEAST_UNAIDED))
+
+
+def eight_bit_decibels(layers: int) -> float:
+    """The least signal to noise that so many products in 8 bits leave."""
+    return float(_EIGHT_BITS_DB - 20 * np.log10(_growth(layers)))
+
+
+def _growth(layers: float) -> float:
+    """The errors of layers add up as a random walk."""
+    return float(np.clip(layers**0.5, 1, _MOST_GROWTH))
 
 
 def _typical(golden: Any, least: float) -> Any:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from opgold.errors import BadInput
-from opgold.formats import Format
+from opgold.formats import Format, Layers
 from opgold.formats.impostors import BAD_DOWNLOADS, MISNAMED, OTHER_MODELS
 from opgold.formats.lite.file import TENSOR_TYPES, BadModelFile, LiteFile
 from opgold.formats.lite.file import Port as LitePort
+from opgold.formats.lite.layers import layers_of
 from opgold.formats.ports import Port, Roles
 from opgold.worker.job import Artifact, Tensors
 
@@ -34,6 +35,8 @@ class LiteFormat(Format):
         return sorted(subgraphs, key=subgraphs.__getitem__)
 
     def precision(self, model: Artifact) -> str | None:
+        if self.layers(model).in_eight_bits:
+            return "dynamic int8"
         half = TENSOR_TYPES.index("float16")
         return "float16" if any(each.scalar(1, "b") == half for each in _read(model).graph.tables(0)) else None
 
@@ -45,6 +48,12 @@ class LiteFormat(Format):
             return {end["name"]: end["step"] for end in LiteFile(model).signature()["outputs"] if end["step"]}
         except BadModelFile:  # a suite may damage a file on purpose
             return {}
+
+    def layers(self, model: Artifact) -> Layers:
+        try:
+            return layers_of(LiteFile(model))
+        except (BadModelFile, IndexError):
+            return Layers()
 
     def lower(self, model: Artifact, inputs: Tensors, options: Mapping[str, Any]) -> Artifact:
         from opgold.formats.lite import from_onnx

@@ -20,6 +20,8 @@ _DTYPES = {65552: "float16", 65568: "float32", 65600: "float64", 131080: "int8",
 _IMAGE, _ARRAY, _DICTIONARY = 4, 5, 6
 _GREY, _GREY_FLOAT16 = 10, 40
 _FIRST_MODEL_TYPE = 200  # of the fields that hold the model itself
+_PROGRAM = 502
+_PRODUCTS = {"conv", "conv_transpose", "einsum", "gru", "linear", "lstm", "matmul", "scaled_dot_product_attention"}
 _USUAL_BATCH, _USUAL_LENGTH = 2, 16
 
 
@@ -56,6 +58,15 @@ class _Message:
 def chosen_function(model: Artifact) -> Function:
     functions = read_functions(Path(str(model.path)))
     return functions[model.meta.get("signature") or next(iter(functions))]
+
+
+def count_products(model: Artifact) -> int:
+    """In the chosen function of an ML Program. The numbers are those of MIL.proto, where a map is a list of pairs."""
+    package = Path(str(model.path))
+    name = model.meta.get("signature") or next(iter(read_functions(package)))
+    functions = _Message(spec_path(package).read_bytes()).message(_PROGRAM).messages(2)
+    blocks = (each.message(2) for pair in functions if pair.text(1) == name for each in pair.message(2).messages(3))
+    return sum(operation.text(1) in _PRODUCTS for block in blocks for operation in block.messages(3))
 
 
 def read_functions(package: Path) -> dict[str, Function]:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from opgold.errors import BadInput
 from opgold.files import explained
-from opgold.formats import Format
+from opgold.formats import Format, Layers
 from opgold.formats.fingerprint import digest
 from opgold.formats.impostors import BAD_DOWNLOADS, refuse_impostor, refuse_missing
 from opgold.formats.limits import Limits
-from opgold.formats.mlpackage.description import Function, chosen_function, read_functions
+from opgold.formats.mlpackage.description import Function, chosen_function, count_products, read_functions
 from opgold.formats.mlpackage.manifest import parts
 from opgold.formats.ports import Port, Roles
 from opgold.worker.job import Artifact
@@ -39,6 +39,9 @@ class MlPackageFormat(Format):
 
     def signatures(self, model: Artifact) -> list[str]:
         return list(read_functions(_folder(model)))
+
+    def layers(self, model: Artifact) -> Layers:
+        return Layers(count_products(model))
 
     def roles(self, model: Artifact) -> Roles:
         return _UsualShapes(chosen_function(model))

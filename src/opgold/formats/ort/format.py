@@ -1,10 +1,11 @@
 """.ort files, as the host opens them. Only ONNX Runtime runs one, so its golden is stored or is the original's."""
 
-from opgold.formats import Format, Listing
+from opgold.formats import Format, Layers, Listing
 from opgold.formats.impostors import BAD_DOWNLOADS, MISNAMED, OTHER_MODELS
 from opgold.formats.onnx.format import ports_of, precision_of
 from opgold.formats.onnx.input_roles import InputRoles
 from opgold.formats.ort.graph import read_graph
+from opgold.formats.ort.layers import layers_of
 from opgold.formats.ports import Port, Roles
 from opgold.worker.job import Artifact
 
@@ -20,6 +21,9 @@ class OrtFormat(Format):
 
     def precision(self, model: Artifact) -> str | None:
         return precision_of(read_graph(model))
+
+    def layers(self, model: Artifact) -> Layers:
+        return layers_of(read_graph(model))
 
     def roles(self, model: Artifact) -> Roles:
         return InputRoles(read_graph(model))

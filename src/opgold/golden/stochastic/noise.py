@@ -42,6 +42,11 @@ def rounding(value: Any, precision: Precision) -> Any:
     return np.maximum(precision.roundoff * size, np.minimum(size, precision.smallest))
 
 
+def lifting(factor: Any, precision: Precision) -> Any:
+    """A converter may round a factor that is too small for the type away from zero, as coremltools does."""
+    return np.where((factor != 0) & (np.abs(factor) < precision.smallest), precision.smallest, 0.0)
+
+
 def _is_exact(value: Any, precision: Precision) -> Any:
     # The oracle's own float64 always fits float64, so there only the values that float32 holds count.
     return (value.astype(np.float32 if precision.dtype == np.float64 else precision.dtype) == value) | np.isnan(value)

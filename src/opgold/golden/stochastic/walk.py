@@ -16,7 +16,7 @@ from opgold.golden.evaluators import Lenient, declared_float
 from opgold.golden.stochastic import close_calls, kinds, quantising
 from opgold.golden.stochastic.bodies import CONTROL_FLOW
 from opgold.golden.stochastic.carrying import Operation, carried, is_numeric, with_ranges
-from opgold.golden.stochastic.noise import Kernel, noise, rounding
+from opgold.golden.stochastic.noise import Kernel, lifting, noise, rounding
 from opgold.golden.stochastic.overflow import overflowing
 from opgold.golden.stochastic.sampled import SAMPLES, Mark, Sampled, like, real
 from opgold.golden.tolerance import PRECISIONS, Arithmetic
@@ -142,10 +142,12 @@ class NoisyWalk(Walk):
             return value
         if kind in kinds.PRODUCTS:  # widened once, not for each sample. Its noise covers the lowering of its weights.
             return replace(value, exact=like(value.exact, value.exact))
+        lowered = kernel.own.dtype != declared_float(value.exact) and not value.samples
+        if lowered and (kind == "Mul" or (index and kind in kinds.NORMALISING)):
+            value = self._shaken(value, lifting(real(value.exact), kernel.own), value.exact, index + 8)
         if kind not in kinds.OF_ONE_STEP | kinds.ROUNDING | kinds.COMPARING | kinds.RANKING | _NO_FLOAT_RESULT:
             size = kernel.of_input(index, real(value.exact))
             return self._shaken(value, size, np.arange(size.size).reshape(size.shape), index + 1)
-        lowered = kernel.own.dtype != declared_float(value.exact) and not value.samples
         # A table is rounded only once it has been gathered from.
         idle = _moves(node) and not any(each.samples for each in read.values())
         if lowered and not idle and not (index and kind in _READS_SETTINGS):

@@ -96,6 +96,7 @@ def _layer_norm(x: Array, axes: Array, epsilon: Array, gamma: Array = None, beta
 
 
 def _concat(values: list[Array], axis: Array, interleave: Array) -> Array:
+    values = [np.atleast_1d(each) for each in values]  # a flexible shape is put together from scalars
     joined = np.concatenate(values, int(axis))
     return np.stack(values, int(axis) % joined.ndim + 1).reshape(joined.shape) if interleave else joined
 
