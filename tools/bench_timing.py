@@ -26,7 +26,7 @@ from opgold.devices.worker_executor import WorkerExecutor
 from opgold.engine.timing import Measurement, Side, measure
 from opgold.suite.inputs import materialise
 from opgold.suite.target import Runtime
-from opgold.triage.upgrade import TimingRules
+from opgold.triage.pace import TimingRules
 from opgold.worker.job import Job
 
 LAYERS = 10

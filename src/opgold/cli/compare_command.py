@@ -15,13 +15,13 @@ from opgold.cli.model_options import with_model_options
 from opgold.cli.options import (
     PATH_HELP,
     RUNTIME_HELP,
-    above_zero,
     device_option,
     expectations_option,
     results_option,
     timeout_option,
 )
 from opgold.cli.output import Output
+from opgold.cli.pace_options import with_pace_options
 from opgold.devices import find_device
 from opgold.engine.expectations import ExpectationsFile
 from opgold.engine.results import Result
@@ -35,7 +35,8 @@ from opgold.sources.user_models import UserOptions, model_of
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.placement import describe as describe_placement
 from opgold.suite.target import Runtime, Target
-from opgold.triage.upgrade import Comparison, TimingRules, compare, pair_runtimes, pair_tests, runtimes_across_formats
+from opgold.triage.pace import TimingRules
+from opgold.triage.upgrade import Comparison, compare, pair_runtimes, pair_tests, runtimes_across_formats
 
 
 @click.command(epilog=f"{PATH_HELP} OTHER_PATH is the candidate's model, in any format.")
@@ -53,10 +54,7 @@ from opgold.triage.upgrade import Comparison, TimingRules, compare, pair_runtime
 )
 @device_option
 @click.option("--time-only", is_flag=True, help="Leave the outputs unchecked.")
-@click.option(
-    "--slower-than", type=click.FloatRange(1), default=1.05, callback=above_zero, help="The ratio that is slow."
-)
-@click.option("--seconds", type=click.FloatRange(0.01), callback=above_zero, help="Cap on timing each case.")
+@with_pace_options
 @results_option
 @timeout_option
 @expectations_option
@@ -71,13 +69,12 @@ def command(
     told: tuple[str, ...],
     device: str,
     time_only: bool,
-    slower_than: float,
-    seconds: float | None,
+    rules: TimingRules,
     results: Path | None,
     timeout: float,
     expectations: Path | None,
 ) -> None:
-    """Say what an upgrade breaks, fixes, slows down or speeds up."""
+    """Say what an upgrade breaks, fixes, slows down, speeds up or makes heavier."""
     sides = [baseline or runtime, candidate or runtime]
     selection = Selection([device], [text for text in sides if text])
     old, new = (Runtime.parse(text) if text else None for text in sides)
@@ -114,7 +111,7 @@ def command(
         for old_side, new_side in runs:
             test = new_side[0]
             output.doing(f"Comparing {test.id}")
-            comparison = compare(session.engine, old_side, new_side, TimingRules(slower_than, seconds), told)
+            comparison = compare(session.engine, old_side, new_side, rules, told)
             both = (comparison.baseline, comparison.candidate)
             for result in both:
                 output.add(result)

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from opgold import summary
 from opgold.api import Session
@@ -18,6 +19,8 @@ from opgold.cli.options import (
     timeout_option,
 )
 from opgold.cli.output import Output
+from opgold.cli.pace_options import NAMES as PACE_OPTIONS
+from opgold.cli.pace_options import with_pace_options
 from opgold.engine.expectations import ExpectationsFile
 from opgold.engine.selection import Selection
 from opgold.errors import BadInput
@@ -27,6 +30,7 @@ from opgold.sources.user_models import UserOptions
 from opgold.suite.outcomes import Verdict
 from opgold.suite.target import Runtime, Target
 from opgold.triage import strips
+from opgold.triage.pace import TimingRules
 from opgold.triage.sweep import Point, Sweep, at_release, choose_releases
 
 
@@ -37,6 +41,8 @@ from opgold.triage.sweep import Point, Sweep, at_release, choose_releases
 @devices_option
 @results_option
 @click.option("--jobs", type=click.IntRange(1), help="Releases at a time (default: one a core).")
+@click.option("--time", "timed", is_flag=True, help="Also find the releases that got slower or heavier.")
+@with_pace_options
 @timeout_option
 @expectations_option
 @with_model_options
@@ -48,10 +54,17 @@ def command(
     devices: tuple[str, ...],
     results: Path | None,
     jobs: int | None,
+    timed: bool,
+    rules: TimingRules,
     timeout: float,
     expectations: Path | None,
 ) -> None:
     """Run every case on every release in a range, and show in which of them it fails."""
+    source = click.get_current_context().get_parameter_source
+    if not timed and (given := [name for name in PACE_OPTIONS if source(name) != ParameterSource.DEFAULT]):
+        raise BadInput(f"--{given[0].replace('_', '-')} applies only with --time. Add that.")
+    if timed and (jobs or 1) > 1:
+        raise BadInput("--time takes one release at a time, so that none disturbs another. Leave out --jobs.")
     selection = Selection(devices)
     found, file = find_tests(paths, options), ExpectationsFile(expectations)
     check_taken(options.runtime_options, map(Runtime.parse, runtimes))
@@ -75,7 +88,7 @@ def command(
             chosen = choose_releases(runtime, runtime.version or releases, sweep.lack)
             targets += [Target(at_release(runtime, each), device) for device in selection.devices for each in chosen]
         output.begin(f"Sweeping {len(targets)} releases", sum(len(sweep.pairs(target)) for target in targets))
-        points = sweep.run(targets, jobs, output.add)
+        points = sweep.time(targets, rules, output.add) if timed else sweep.run(targets, jobs, output.add)
         groups = strips.by_case(points)
         for group in groups:
             output.say("\n".join(_lines(group, sweep)))
@@ -87,6 +100,8 @@ def command(
         idle = Selection(devices, [text.partition("==")[0] for text in runtimes]).idle(output.results)
         unchecked = [each[0].test for each in groups if not any(point.result.ran for point in each)]
         output.fail(idle or [f"{test.id} was checked on no release." for test in unchecked if not test.may_skip])
+        if timed and not any("ratio" in entry for point in points for entry in point.result.timing):
+            output.fail(["Nothing was timed. That takes two releases on which a case is right, and no emulator."])
         output.fail(file.strays(found.files))
         for line in file.without_file(output.results):
             output.say(line)
@@ -100,9 +115,14 @@ def _lines(points: list[Point], sweep: Sweep) -> list[str]:
     unjudged = [each.result for each in points if each.result.verdict in (Verdict.SKIPPED, Verdict.ERROR)]
     reasons = Counter(each.message for each in unjudged if not each.predates and each.message not in sweep.lacking)
     lines += [f"    on {count} release{'s' * (count > 1)}: {message}" for message, count in reasons.most_common(3)]
-    lines += [f"    {line}" for line in strips.differences(points)]
+    lines += [f"    {line}" for line in [*strips.differences(points), *strips.paces(points)]]
     if edits := strips.corrections(points):
         lines += ["    The suite's known failures disagree. Correct them:", *(f"    {edit}" for edit in edits)]
-    elif failed := next((each.result for each in points if each.result.ran and not each.result.verdict.green), None):
+    elif failed := next((each.result for each in points if _fails(each)), None):
         lines.append(f"    {failed.version}: {failed.stage}: {failed.message or 'it no longer fails'}")
     return lines
+
+
+def _fails(point: Point) -> bool:
+    """A release that is only slower than another has its line already."""
+    return point.result.ran and not point.result.verdict.green and not (point.paced and point.result.outcome == "slow")

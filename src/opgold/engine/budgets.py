@@ -1,17 +1,17 @@
-"""Holds a right run to its case's timing budgets."""
+"""Holds a right run to its case's budgets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
-from opgold.engine import goldens
+from opgold.engine import costs, goldens
 from opgold.engine.harness import Harness
 from opgold.engine.run import Failed, Run
-from opgold.engine.timing import Measurement, Side, SideFailed, describe, measure
+from opgold.engine.timing import Measurement, NotTimed, Side, SideFailed, describe, measure
 from opgold.errors import OpgoldError, Unavailable
 from opgold.golden.recorded_times import RecordedTimes
 from opgold.sources.tests import Test
-from opgold.suite.budgets import Absolute, Budget, Recorded, Relative
+from opgold.suite.budgets import Absolute, Budget, Cost, Recorded, Relative
 from opgold.suite.outcomes import Observation, Outcome
 from opgold.suite.target import Runtime, Target, applies
 
@@ -19,13 +19,6 @@ Execute = Callable[[Test, Target], Run]
 
 _RECORDING_SECONDS = 2.0
 _RECORD = "Run pytest with --opgold-record-budgets"
-
-
-class NotTimed(Exception):
-    """The budget says nothing about this target."""
-
-    def record(self) -> dict[str, Any]:
-        return {"conclusion": "not timed", "reason": str(self)}
 
 
 def hold(run: Run, harness: Harness, execute: Execute) -> Run:
@@ -44,18 +37,33 @@ def with_time(run: Run, measurement: Measurement, against: str, limit: float | N
     seen = replace(run.seen, stage="time") if run.ok else run.seen
     if slow := [describe(entry) for entry in timing if entry["conclusion"] == "slow"]:
         seen = Observation(Outcome.SLOW, "time", "; ".join(slow))
-    return replace(run, seen=seen, timing=timing, samples=tuple(measurement.times))
+    samples = tuple(measurement.times) if measurement.of == Cost.INFERENCE else run.samples
+    return replace(run, seen=seen, timing=timing, samples=samples)
 
 
 def time_run(
-    run: Run, baseline: Run | float, limits: list[float], seconds: float | None, harness: Harness
+    run: Run,
+    baseline: Run | float,
+    limits: list[float],
+    seconds: float | None,
+    harness: Harness,
+    cost: Cost = Cost.INFERENCE,
 ) -> Measurement:
-    """Against another run, or a number of seconds. Raises `NotTimed` if the times would mean nothing."""
+    """Against another run, or a number of seconds or megabytes. Raises `NotTimed` if that would mean nothing."""
     side, other = side_of(run), side_of(baseline) if isinstance(baseline, Run) else baseline
-    threads = 1 if run.test.case.threads is None else run.test.case.threads
+    with measuring(side, harness):
+        if cost != Cost.INFERENCE:
+            return costs.Samples(side, other).measure(cost, limits, seconds)
+        threads = 1 if run.test.case.threads is None else run.test.case.threads
+        return measure(side, other, limits, seconds, threads=threads)
+
+
+@contextmanager
+def measuring(side: Side, harness: Harness) -> Iterator[None]:
+    """Leaves the workers idle for it. Only a failure of `side` is the runtime's under test."""
     harness.schedule.settle()
     try:
-        return measure(side, other, limits, seconds, threads=threads)
+        yield
     except SideFailed as failure:
         if failure.side is side:
             raise Failed(failure.report) from failure
@@ -75,17 +83,18 @@ def side_of(run: Run) -> Side:
 def _measure(run: Run, budget: Budget, harness: Harness, execute: Execute) -> tuple[Measurement, str, float | None]:
     side_of(run)
     baseline: Run | float
+    cost = budget.cost
     if isinstance(budget, Relative):
         (baseline, against), limit = _baseline(run, budget, execute), budget.at_most
     elif isinstance(budget, Absolute):
-        if budget.hardware != run.setting.hardware:
+        if budget.hardware not in (None, run.setting.hardware):
             raise NotTimed(f"the budget is for {budget.hardware}, and this is {run.setting.hardware}")
-        baseline, against, limit = budget.ms / 1000, f"{budget.ms:g} ms", 1.0
+        baseline, against, limit = budget.amount / cost.scale, f"{budget.amount:g} {cost.unit}", 1.0
     else:
         assert isinstance(budget, Recorded)
-        ms = _recorded(run, harness)["ms"]
-        baseline, against, limit = ms / 1000, f"the recorded {ms:g} ms", budget.at_most
-    return time_run(run, baseline, [limit or 1.0], budget.seconds, harness), against, limit
+        amount = _recorded(run, cost, harness)
+        baseline, against, limit = amount / cost.scale, f"the recorded {amount:g} {cost.unit}", budget.at_most
+    return time_run(run, baseline, [limit or 1.0], budget.seconds, harness, cost), against, limit
 
 
 def _baseline(run: Run, budget: Relative, execute: Execute) -> tuple[Run, str]:
@@ -103,20 +112,20 @@ def _baseline(run: Run, budget: Relative, execute: Execute) -> tuple[Run, str]:
     return other, against
 
 
-def _recorded(run: Run, harness: Harness) -> dict[str, Any]:
+def _recorded(run: Run, cost: Cost, harness: Harness) -> float:
     test, hardware = run.test, run.setting.hardware
     if test.store is None:
         raise NotTimed("only a suite's case can have a recorded time")
-    times, fingerprints = RecordedTimes(test.store.folder), goldens.fingerprints(test, harness)
+    times, fingerprints = RecordedTimes(test.store.folder, cost), goldens.fingerprints(test, harness)
     key = {"case": test.case.name, "runtime": run.target.runtime.label, "hardware": hardware}
     if harness.record_budgets:
-        ms = time_run(run, 0.001, [], _RECORDING_SECONDS, harness).ratio.value
-        times.record({**key, "ms": float(f"{ms:.4g}"), "version": run.setting.version, **fingerprints})
+        amount = time_run(run, 1 / cost.scale, [], _RECORDING_SECONDS, harness, cost).ratio.value
+        times.record({**key, cost.field: float(f"{amount:.4g}"), "version": run.setting.version, **fingerprints})
     entry = times.find(**key)
     if not times.has_any(test.case.name):
-        raise OpgoldError(f"Missing time: {times.path} has none for this case. {_RECORD}.")
+        raise OpgoldError(f"Missing {cost.noun}: {times.path} has none for this case. {_RECORD}.")
     if entry is None:
-        raise NotTimed(f"no time is recorded for {hardware}; pytest's --opgold-record-budgets records one")
+        raise NotTimed(f"no {cost.noun} is recorded for {hardware}; pytest's --opgold-record-budgets records one")
     if any(entry.get(name) != digest for name, digest in fingerprints.items()):
-        raise OpgoldError(f"Stale time: the case changed since {times.path}. {_RECORD}.")
-    return entry
+        raise OpgoldError(f"Stale {cost.noun}: the case changed since {times.path}. {_RECORD}.")
+    return float(entry[cost.field])

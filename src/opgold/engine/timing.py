@@ -8,7 +8,7 @@ import math
 import random
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
@@ -28,6 +28,7 @@ from opgold.engine.statistics import (
 )
 from opgold.errors import OpgoldError
 from opgold.files import locked
+from opgold.suite.budgets import Cost
 from opgold.worker.job import Job, Report
 
 _SHORTEST_SAMPLE = 0.001  # seconds; a quicker model is repeated within each sample
@@ -38,7 +39,14 @@ _SECONDS_ACROSS_PROCESSES = 5.0  # the cap when none is given; starting the side
 _SHUFFLER = random.Random()
 
 
-@dataclass(frozen=True)
+class NotTimed(Exception):
+    """The budget says nothing about this target."""
+
+    def record(self) -> dict[str, Any]:
+        return {"conclusion": "not timed", "reason": str(self)}
+
+
+@dataclass(frozen=True, eq=False)
 class Side:
     executor: Executor
     job: Job
@@ -57,10 +65,13 @@ class Measurement:
     baseline: list[float]
     pinned: bool
     processes: int = 1  # how many times the sides were started
+    of: Cost = Cost.INFERENCE  # for memory, `times` and `baseline` are megabytes
+    floor: float = 0.0  # if some amounts were less, the one that they count as in the ratio
 
     def record(self, against: str, limit: float | None) -> dict[str, Any]:
-        ratio = self.ratio
+        ratio, cost = self.ratio, self.of
         return {
+            **({} if cost == Cost.INFERENCE else {"of": cost.value}),
             "against": against,
             "limit": limit,
             "conclusion": "measured" if limit is None else ratio.against(limit),
@@ -70,9 +81,10 @@ class Measurement:
             "confidence": CONFIDENCE,
             "rounds": len(self.times),
             "processes": self.processes,
-            "ms": statistics.median(self.times) * 1000,
-            "against_ms": statistics.median(self.baseline) * 1000,
+            cost.field: statistics.median(self.times) * cost.scale,
+            f"against_{cost.field}": statistics.median(self.baseline) * cost.scale,
             "pinned": self.pinned,
+            **({"floor": self.floor * cost.scale} if self.floor else {}),
         }
 
 
@@ -216,16 +228,25 @@ def _repeats_for(pilot: Sequence[float]) -> list[int]:
     return [min(shared, math.ceil(_LIKE_SPEED * _SHORTEST_SAMPLE / once)) for once in calls]
 
 
-def describe(entry: dict[str, Any]) -> str:
+def cost_of(entry: Mapping[str, Any]) -> Cost:
+    return Cost(entry.get("of", Cost.INFERENCE))
+
+
+def describe(entry: Mapping[str, Any]) -> str:
     """One line for people, from a timing record."""
     if "ratio" not in entry:
         return f"not timed: {entry['reason']}"
     interval = f"{entry['ratio']:.3g}× ({entry['low']:.3g} to {entry['high']:.3g})"
-    times = f"{entry['ms']:.3g} ms against {entry['against_ms']:.3g} ms, {entry['rounds']} rounds"
-    if entry.get("processes", 1) > 1:
+    cost = cost_of(entry)
+    ours, theirs = (f"{float(f'{entry[prefix + cost.field]:.3g}'):g} {cost.unit}" for prefix in ("", "against_"))
+    times = f"{ours} against {theirs}, {entry['rounds']} rounds"
+    if cost == Cost.INFERENCE and entry.get("processes", 1) > 1:
         times += f" in {entry['processes']} processes"
+    if "floor" in entry:
+        times += f"; anything under {entry['floor']:g} {cost.unit} counts as that"
     budget = f", budget {entry['limit']:.3g}×" if entry.get("limit") else ""
-    return f"{entry['conclusion']}: {interval} the time of {entry['against']}{budget}; {times}"
+    word = "heavy" if entry["conclusion"] == "slow" and not cost.is_time else entry["conclusion"]
+    return f"{word}: {interval} the {cost.noun} of {entry['against']}{budget}; {times}"
 
 
 def _current_core() -> int | None:

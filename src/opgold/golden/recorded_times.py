@@ -1,4 +1,4 @@
-"""Times that a user has recorded for `Recorded` budgets, in budgets.json beside a suite's goldens."""
+"""What a user has recorded for `Recorded` budgets, in a file for each cost beside a suite's goldens."""
 
 import json
 from pathlib import Path
@@ -6,14 +6,16 @@ from typing import Any
 
 from opgold.errors import BadInput
 from opgold.files import locked, read_versioned, write_atomically
+from opgold.suite.budgets import Cost
 
 FORMAT = 1
 _KEY = ("case", "runtime", "hardware")
 
 
 class RecordedTimes:
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / "budgets.json"
+    def __init__(self, folder: Path, cost: Cost = Cost.INFERENCE) -> None:
+        self.path = folder / ("budgets.json" if cost == Cost.INFERENCE else f"budgets-{cost}.json")
+        self._field = cost.field
 
     def find(self, case: str, runtime: str, hardware: str) -> dict[str, Any] | None:
         return self._entries().get((case, runtime, hardware))
@@ -32,8 +34,9 @@ class RecordedTimes:
             return {}
         try:
             times = read_versioned(self.path, FORMAT)["times"]
-            if all(entry["ms"] > 0 for entry in times):
+            if all(entry[self._field] > 0 for entry in times):
                 return {tuple(entry[name] for name in _KEY): entry for entry in times}
         except (KeyError, TypeError):
             pass
-        raise BadInput(f"{self.path}: each of its times needs {', '.join(_KEY)} and ms above zero. Mend or delete it.")
+        needs = f"{', '.join(_KEY)} and {self._field} above zero"
+        raise BadInput(f"{self.path}: each of its times needs {needs}. Mend or delete it.")

@@ -175,9 +175,9 @@ def _shown_fixed(before: Record, after: Record) -> bool:
 
 def _slower(before: Record, after: Record) -> str | None:
     """Two runs are not paired, so this is worth a look but is no regression. Only a budget makes one."""
-    earlier: dict[str, Any] = {entry["against"]: entry for entry in before.timing if "ratio" in entry}
+    earlier: dict[object, Any] = {(entry["of"], entry["against"]): entry for entry in before.timing if "ratio" in entry}
     for entry in after.timing if before.hardware == after.hardware else ():
-        old = earlier.get(entry.get("against", ""))
+        old = earlier.get((entry.get("of"), entry.get("against")))
         if old and entry["low"] > old["high"] * _CLEARLY_SLOWER:
             return f"Was {old['ratio']:.3g}× ({old['low']:.3g} to {old['high']:.3g}). Now {describe_timing(entry)}"
     return None

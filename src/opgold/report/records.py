@@ -12,6 +12,7 @@ from typing import Any
 
 from opgold.engine.results import Result
 from opgold.engine.results_file import FORMAT, is_record
+from opgold.engine.timing import cost_of
 from opgold.errors import BadInput
 from opgold.files import explained
 from opgold.suite.failure import Failure
@@ -31,7 +32,7 @@ _TYPES = {
     "planned": int,
     "faults": list,
 }
-_NUMBERS = ("ratio", "low", "high", "ms", "against_ms", "rounds")
+_NUMBERS = ("ratio", "low", "high", "rounds")
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
 
@@ -281,8 +282,10 @@ def _number(value: Any) -> float | None:
 def _timing(entry: dict[str, Any]) -> dict[str, Any]:
     if "ratio" not in entry:
         return {"conclusion": "not timed", "reason": str(entry["reason"])}
-    numbers = {name: float(entry[name]) for name in _NUMBERS}
-    words = {name: str(entry[name]) for name in ("against", "conclusion")}
+    cost = cost_of(entry)
+    names = (*_NUMBERS, cost.field, f"against_{cost.field}", *entry.keys() & {"floor"})
+    numbers = {name: float(entry[name]) for name in names}
+    words = {"of": cost.value, **{name: str(entry[name]) for name in ("against", "conclusion")}}
     return {**numbers, **words, "rounds": int(entry["rounds"]), "limit": _number(entry.get("limit"))}
 
 

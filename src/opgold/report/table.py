@@ -24,7 +24,7 @@ _FLAGS = ["emulated", "observed", "tracks_bug", "predates"]
 _NUMBERS = ["max_error", "fallback_nodes", "load_s", "first_run_s", "peak_memory_mb"]
 _WORDS = ["signal", "message", "issue", "title", "fixed_in", "placement", "hardware", "rerun", "run", "time", "file"]
 _OF_PLACE = ["placement_only", "predicted", "disagreement"]
-_TIMING = ["ms", "ratio", "low", "high", "limit", "against", "conclusion"]
+_TIMING = ["ms", "ratio", "low", "high", "limit", "against", "conclusion", "of", "mb"]
 
 
 def load_results(*paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> pd.DataFrame:
@@ -76,7 +76,7 @@ class Table:
             if (entries := [entry for entry in record.timing if "ratio" in entry])
         }
         timing = pd.DataFrame(list(timed.values()), index=list(timed), columns=_TIMING, dtype=object)
-        timing = timing.astype(dict.fromkeys(_TIMING[:5], float)).add_prefix("timing_")
+        timing = timing.astype(dict.fromkeys([*_TIMING[:5], "mb"], float)).add_prefix("timing_")
         tidy = frame[[*_IDENTITY, *_FLAGS, *_NUMBERS]].join(timing).join(frame[_WORDS])
         return tidy.assign(conformance=frame["operators"].notna()).join(frame[_OF_PLACE])
 

@@ -5,8 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from opgold.engine.timing import cost_of
 from opgold.report.baseline import Pairing
 from opgold.report.records import Record
+from opgold.suite.budgets import Cost
 
 _ORDER = ("slow", "inconclusive", "within", "measured", "not timed")
 _TREND_RUNS = 24
@@ -19,6 +21,10 @@ class Timing:
     position: int  # in the table
     entry: dict[str, Any]  # as `Measurement.record` writes it
     trend: list[dict[str, Any]]  # the same measurement on the same hardware, oldest first, ending with this one
+
+    @property
+    def cost(self) -> Cost:
+        return cost_of(self.entry)
 
     def scale(self, ratio: float) -> float:
         """Where a ratio lies, from 0 to 1, on a logarithmic axis that holds the trend and the budget."""
@@ -38,7 +44,8 @@ def find_timings(pairing: Pairing) -> list[Timing]:
         table.frame[["began", "release"]].sort_values(["began", "release"], kind="stable", na_position="first")
     ):
         for entry in record.timing:
-            trend = trends[record.case, record.runtime, record.place, record.hardware, entry.get("against")]
+            measured = entry.get("of"), entry.get("against")
+            trend = trends[record.case, record.runtime, record.place, record.hardware, measured]
             trend[record.run, record.version] = entry
             if id(record) in newest:
                 recent = [*trend.values()][-_TREND_RUNS:] if "ratio" in entry else []

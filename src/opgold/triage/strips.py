@@ -5,13 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields
 from itertools import groupby
+from typing import Any
 
 from opgold.engine.results import Result
+from opgold.engine.timing import cost_of, describe
 from opgold.suite.advice import known_for
+from opgold.suite.budgets import Cost
 from opgold.suite.known import Known
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.target import Runtime, parse_version
 from opgold.triage.differences import BLAMES_NEITHER
+from opgold.triage.pace import improved
 from opgold.triage.sweep import Point
 
 _DISAGREE = (Verdict.FIXED, Verdict.CHANGED, Verdict.REGRESSED)
@@ -28,6 +32,7 @@ def by_case(points: Sequence[Point]) -> list[list[Point]]:
 def strip(points: Sequence[Point]) -> str:
     """Such as "ok 1.15.0 to 1.16.3, wrong 1.17.0 to 1.31.1, ok 1.32.0"."""
     groups = {point.release: name for name, group in by_outputs(points).items() for point in group}
+    groups |= {point.release: "slow" for point in points if point.result.outcome == Outcome.SLOW}
     words = groupby(points, lambda point: groups.get(point.release) or _word(point.result))
     runs = [(word, [point.release for point in run]) for word, run in words]
     return ", ".join(f"{word} {run[0]}" + (f" to {run[-1]}" if len(run) > 1 else "") for word, run in runs)
@@ -49,6 +54,32 @@ def differences(points: Sequence[Point]) -> list[str]:
     return [*lines, BLAMES_NEITHER] if lines else []
 
 
+def paces(points: Sequence[Point]) -> list[str]:
+    """A line for each stretch of timed releases that are not level with the best before them, with its first."""
+    lines = []
+    for cost in Cost:
+        stretches: list[list[tuple[Point, dict[str, Any]]]] = []
+        for point in (each for each in points if each.paced and each.result.timing):
+            entry = next((each for each in point.result.timing if cost_of(each) == cost), {"conclusion": "within"})
+            if not (stretches and _alike(stretches[-1][0][1], entry)):
+                stretches.append([])
+            stretches[-1].append((point, entry))
+        for stretch in stretches:
+            (first, entry), last = stretch[0], stretch[-1][0]
+            if entry["conclusion"] != "within" or improved(entry):
+                span = f"{first.release}" + ("" if last is first else f" to {last.release}")
+                lines.append(f"{span}: {describe({**entry, 'conclusion': 'better'} if improved(entry) else entry)}")
+    return lines
+
+
+def _alike(first: dict[str, Any], later: dict[str, Any]) -> bool:
+    if first["conclusion"] != later["conclusion"] or improved(first) or improved(later):
+        return False
+    return first["conclusion"] != "slow" or bool(
+        later["low"] <= first["high"] * first["limit"] and first["low"] <= later["high"] * first["limit"]
+    )
+
+
 def _difference(first: Point, other: Point) -> str | None:
     assert first.unjudged
     assert other.unjudged
@@ -68,7 +99,7 @@ def corrections(points: Sequence[Point]) -> list[str]:
     ran = [point for point in points if point.result.ran and point.setting]
     if not ran or not ran[0].test.has_source or not any(point.result.verdict in _DISAGREE for point in ran):
         return []
-    if any(point.overruled for point in ran):  # the verdicts then do not tell what the suite should say
+    if any(point.overruled or point.paced for point in ran):  # the verdicts then do not tell what the suite should say
         return []
     known = [entry for entry in ran[0].test.case.known if any(p.setting and entry.concerns(p.setting) for p in ran)]
     causes = [_cause(point, known) for point in ran]

@@ -17,6 +17,7 @@ from opgold.errors import BadInput, OpgoldError, Unavailable
 from opgold.sources.tests import Test
 from opgold.suite.target import Runtime, Setting, Target, parse_version
 from opgold.triage.differences import Unjudged
+from opgold.triage.pace import Leaders, TimingRules, apart_from_budgets
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Point:
     setting: Setting | None  # None if the release could not be had
     overruled: bool = False  # the expectations file gave its verdict, and not the suite
     unjudged: Unjudged | None = None
+    paced: bool = False  # it was timed against other releases, and not against the case's own budgets
 
 
 def choose_releases(runtime: Runtime, wanted: str | None, lack: Notify) -> list[Version]:
@@ -103,11 +105,17 @@ class Sweep:
                 for engine in list(self._engines):
                     engine.interrupt()
 
-    def _one(self, target: Target, done: Callable[[Result], None]) -> list[Point]:
+    def time(self, targets: Sequence[Target], rules: TimingRules, done: Callable[[Result], None]) -> list[Point]:
+        """Also holds each release against the best before it. `targets` have the oldest first."""
+        with self._trunk.branch() as engine:
+            leaders = Leaders(engine, rules)
+            return [point for target in targets for point in self._one(target, done, leaders)]
+
+    def _one(self, target: Target, done: Callable[[Result], None], leaders: Leaders | None = None) -> list[Point]:
         points: list[Point] = []
         if self._stopped.is_set():
             return points
-        pairs = self.pairs(target)
+        pairs = [(replace(test, timed=False) if leaders else test, used) for test, used in self.pairs(target)]
         with self._trunk.branch() as engine:
             self._engines.add(engine)
             engine.plan(pairs)
@@ -115,14 +123,19 @@ class Sweep:
                 run = engine.run(test, used)
                 if self._stopped.is_set():  # what an interrupted worker reports is not the release's doing
                     break
-                result = engine.judge(run, replace(by_suite(run), may_predate=True))
+                expected = replace(by_suite(run), may_predate=True)
+                unjudged = Unjudged.of(run, engine.harness)
+                if leaders:
+                    run = leaders.hold(engine, run)
+                    expected = apart_from_budgets(expected, run)
+                result = engine.judge(run, expected)
                 done(result)
                 if not (setting := run.setting if run.connection else None):
                     self._note_if_lacking(engine, used)
                 overruled = bool(engine.expectations and engine.expectations.overrules(run))
                 release = Version(str(target.runtime.version))
-                unjudged = Unjudged.of(run, engine.harness)
-                points.append(Point(test, release, replace(result, outputs={}, log=""), setting, overruled, unjudged))
+                result = replace(result, outputs={}, log="")
+                points.append(Point(test, release, result, setting, overruled, unjudged, paced=bool(leaders)))
         self._engines.discard(engine)
         return points
 

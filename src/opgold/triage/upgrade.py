@@ -5,33 +5,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from opgold.engine import budgets
 from opgold.engine.core import Engine, by_suite
 from opgold.engine.results import Result
 from opgold.engine.run import Run
 from opgold.engine.schedule import Pair
+from opgold.engine.timing import cost_of
 from opgold.errors import BadInput
 from opgold.formats import format_of
 from opgold.formats.model_file import ModelFile
 from opgold.sources.tests import Checking, Test
+from opgold.suite.budgets import Cost
 from opgold.suite.failure import Failure
 from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Runtime, runtimes_for
+from opgold.triage import pace
 from opgold.triage.differences import without_blame
+from opgold.triage.pace import TimingRules
 from opgold.triage.shipped import on_data_of, sized_for
-
-
-@dataclass(frozen=True)
-class TimingRules:
-    slower_than: float = 1.05
-    seconds: float | None = None
 
 
 @dataclass(frozen=True)
 class Comparison:
     baseline: Result
     candidate: Result
-    # broke, fixed, still fails, changed, differs, slower, faster, same, inconclusive, not timed or not compared
+    # broke, fixed, still fails, changed, differs, not compared; slower, heavier, faster, same, inconclusive, not timed
     change: str
 
 
@@ -90,15 +87,13 @@ def compare(
     """`told` is what the user says of how the two models' inputs and outputs match."""
     before, after = _run_each_data_set(engine, baseline, candidate, told)
     if before.ok and (after.ok or after.unchecked):  # a model with random outputs still has a speed
-        after = _timed(engine, before, after, rules)
-    change = _change(before, after, rules)
-    expected = by_suite(after)
+        after = pace.hold(engine, after, before, rules, "the baseline")
+    change = _change(before, after)
+    expected = pace.apart_from_budgets(by_suite(after), after)
     # What the upgrade would bring is red even if the suite knows of it. Only the user's own file can accept it.
-    # And the time against the baseline says nothing about a case that is known to miss its own budget.
-    known = [] if change in ("broke", "slower") else [each for each in expected.known if each.outcome != Outcome.SLOW]
-    if change in ("broke", "slower"):
-        expected = replace(expected, may_predate=False, advice="")
-    old, new = engine.judge(before), engine.judge(after, replace(expected, known=tuple(known)))
+    if change in ("broke", "slower", "heavier"):
+        expected = replace(expected, known=(), may_predate=False, advice="")
+    old, new = engine.judge(before), engine.judge(after, expected)
     return Comparison(
         replace(old, details={**old.details, "side": "baseline"}),
         replace(new, details={**new.details, "side": "candidate", "change": change}),
@@ -106,23 +101,29 @@ def compare(
     )
 
 
-def _change(before: Run, after: Run, rules: TimingRules) -> str:
+def _change(before: Run, after: Run) -> str:
     outcomes = {before.seen.outcome, after.seen.outcome}
     if _differs(after):
         return "differs"
     if outcomes & {Outcome.ERROR, Outcome.UNAVAILABLE} or (before.predates and after.predates):
         return "not compared"
     if not after.right and before.right:
-        return "slower" if after.seen.outcome == Outcome.SLOW else "broke"
+        return _pace(after) if after.seen.outcome == Outcome.SLOW else "broke"
     if not after.right:
         return "still fails" if Failure.seen_in(before.seen).same_as(Failure.seen_in(after.seen)) else "changed"
     if not before.right:
         return "fixed"
-    if not after.timing or "ratio" not in (entry := after.timing[-1]):
-        return "not timed"
-    if entry["high"] < 1 / rules.slower_than:
-        return "faster"
-    return "same" if entry["conclusion"] == "within" else "inconclusive"
+    return _pace(after)
+
+
+def _pace(after: Run) -> str:
+    """The worst of its costs speaks for it."""
+    conclusions = {entry["conclusion"] for entry in after.timing} or {"not timed"}
+    if over := [cost_of(entry) for entry in after.timing if entry["conclusion"] == "slow"]:
+        return "slower" if any(cost.is_time for cost in over) else "heavier"
+    if conclusions != {"within"}:
+        return "not timed" if "not timed" in conclusions else "inconclusive"
+    return "faster" if any(pace.improved(each) for each in after.timing if cost_of(each) == Cost.INFERENCE) else "same"
 
 
 def _differs(after: Run) -> bool:
@@ -151,14 +152,3 @@ def _run_each_data_set(engine: Engine, baseline: Pair, candidate: Pair, told: Se
 def _in_one_session(engine: Engine, runs: Sequence[Run]) -> Run:
     first, *further = (run.test for run in runs)
     return engine.run(replace(first, further=tuple(further)), runs[0].target)
-
-
-def _timed(engine: Engine, before: Run, after: Run, rules: TimingRules) -> Run:
-    limit = rules.slower_than
-    try:
-        measurement = budgets.time_run(after, before, [1 / limit, limit], rules.seconds, engine.harness)
-    except budgets.NotTimed as reason:
-        return replace(after, timing=(reason.record(),))
-    except Exception as error:
-        return after.ended_by(error, "time")
-    return budgets.with_time(after, measurement, "the baseline", limit)

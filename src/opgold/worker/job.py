@@ -70,7 +70,7 @@ class Report:
     #  "providers": {NAME: {"nodes": N, "partitions": N or None, "operators": {TYPE: N}}},
     #  "left": [{"node": NAME, "operator": TYPE, "reason": TEXT}], where the accelerator answers for each node}
     placement: dict[str, Any] | None = None
-    measures: dict[str, float] = field(default_factory=dict)  # load_s, first_run_s, peak_memory_mb
+    measures: dict[str, float] = field(default_factory=dict)  # such as load_s, first_run_s and peak_memory_mb
     details: dict[str, Any] = field(default_factory=dict)  # small JSON facts, copied into the result
     # The outputs of each run after the first, or the number of an earlier run, from 0, that gave the same bits.
     later: list[Tensors | int] = field(default_factory=list)

@@ -58,14 +58,23 @@ def reset_peak_memory() -> None:
         control.write("5")
 
 
-def peak_memory() -> dict[str, float]:
-    """The worker's peak resident size: since the reset on Linux, since it started on macOS."""
+def memory() -> dict[str, float]:
+    """The worker's peak resident size: since the reset on Linux, since it started on macOS.
+
+    Linux also tells how much is allocated now, touched or not. Unlike the virtual size, that leaves out the address
+    space which malloc sets aside for each thread.
+    """
     if sys.platform == "darwin":
         import resource
 
         return {"peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
+    names = {"VmHWM:": "peak_memory_mb", "VmData:": "reserved_mb"}
     with suppress(OSError), open("/proc/self/status") as status:
-        for line in status:
-            if line.startswith("VmHWM:"):
-                return {"peak_memory_mb": int(line.split()[1]) / 1024}
+        return {names[words[0]]: int(words[1]) / 1024 for words in map(str.split, status) if words[0] in names}
     return {}
+
+
+def idle_memory() -> dict[str, float]:
+    """What the worker holds before any model, from which a model's own memory is counted."""
+    reset_peak_memory()
+    return {f"idle_{name.replace('peak_', '')}": megabytes for name, megabytes in memory().items()}

@@ -66,7 +66,7 @@ class _Kept:
         began = time.perf_counter()
         outputs = session.run(lent)
         if "first_run_s" not in self._report.measures:
-            self._report.measures.update(first_run_s=time.perf_counter() - began, **measure.peak_memory())
+            self._report.measures.update(first_run_s=time.perf_counter() - began, **measure.memory())
         self._unread.append(outputs if session.gives_away_outputs else deepcopy(outputs))
         return self._unread[-1]
 

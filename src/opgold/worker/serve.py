@@ -34,6 +34,7 @@ def serve(order: Order, channel: int, scratch: str) -> None:
 
 class Server:
     backend: Backend
+    idle_memory: dict[str, float]
 
     def __init__(self, order: Order, channel: socket.socket) -> None:
         self.order, self.channel = order, channel
@@ -81,6 +82,7 @@ class Server:
 
             version = metadata.version(order.distribution)
         facts = {"python": platform.python_version(), "numpy": np.__version__, **self.backend.facts()}
+        self.idle_memory = measure.idle_memory()
         return Report("ok", "start", details={"version": version, "facts": facts})
 
     def run(self, job: Job) -> Report:
@@ -95,7 +97,7 @@ class Server:
             if job.load_only:
                 session.describe(report := Report("ok", "load"))
                 return report
-            report = Report("ok", "run", measures={"load_s": time.perf_counter() - began})
+            report = Report("ok", "run", measures={"load_s": time.perf_counter() - began, **self.idle_memory})
             try:
                 runs.run_all(session, job, report, lambda: self.announce("run"))
             except Refused as refusal:  # the runs before it tell what state it was given
