@@ -15,7 +15,7 @@ CASE = """
 def case(name, *budgets, y=-1.0, **more):
     return Case(name, Onnx("y = Neg(x)"), inputs={"x": [1.0]}, expected={"y": [y]}, budgets=budgets, **more)
 """
-NEVER_SLOW = ("--slower-than", "1e6", "--seconds", "0.2")
+NEVER_SLOW = ("--slower-than", "1e6", "--load-slower-than", "1e6", "--seconds", "0.2")
 
 
 def test_each_kind_of_budget(tmp_path):

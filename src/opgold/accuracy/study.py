@@ -15,6 +15,7 @@ from opgold.engine import budgets, goldens
 from opgold.engine.core import Engine
 from opgold.engine.results import Result
 from opgold.engine.run import Run
+from opgold.engine.timing import NotTimed
 from opgold.errors import BadInput, OpgoldError
 from opgold.formats import find_format
 from opgold.formats.matching import Matching, match
@@ -220,12 +221,12 @@ class _Study:
         try:
             budgets.side_of(run)
             if request.is_one_model and target.runtime.label == run.target.runtime.label:
-                raise budgets.NotTimed("the two are one model on one runtime")
+                raise NotTimed("the two are one model on one runtime")
             if not (baseline := self._runner.run(request.original, inputs, target)).ok:
-                raise budgets.NotTimed(f"the original is {baseline.seen}")
+                raise NotTimed(f"the original is {baseline.seen}")
             measurement = budgets.time_run(run, baseline, [1.0], _TIMING_SECONDS, self._runner.engine.harness)
-        except (budgets.NotTimed, OpgoldError) as reason:
-            return replace(run, timing=(budgets.NotTimed(str(reason)).record(),))
+        except (NotTimed, OpgoldError) as reason:
+            return replace(run, timing=(NotTimed(str(reason)).record(),))
         return replace(run, timing=(measurement.record(f"{request.original_name} on {baseline.where}", None),))
 
 

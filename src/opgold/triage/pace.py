@@ -14,7 +14,7 @@ from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Target
 
 # Less than this matters to nobody, and its ratio is mostly that of an allocator's steps or the machine's noise.
-_FLOORS = {Cost.LOAD: 0.05, Cost.MEMORY: 32.0, Cost.RESERVED: 64.0}
+_FLOORS = {Cost.LOAD: 0.1, Cost.MEMORY: 32.0, Cost.RESERVED: 64.0}
 
 
 @dataclass(frozen=True)
