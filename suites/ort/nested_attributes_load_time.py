@@ -8,7 +8,7 @@ from onnx import TensorProto, helper
 from opgold import Case, Known, Onnx, Relative, Suite
 
 LABELS = 20_000
-DEPTH = 13  # the time doubles with each level
+DEPTH = 15  # the time doubles with each level
 
 
 def pair(name):

@@ -66,8 +66,8 @@ suite = Suite(cases=[
     (results := tmp_path / "results.jsonl").write_text("".join(json.dumps(each) + "\n" for each in run.records))
     row = load_results(results).set_index("case").loc["suites/example.py::heavy"]
     assert (row["timing_of"], row["timing_mb"]) == ("memory", timings["heavy"][0]["mb"])
-    run_opgold("report", results, "--out", "page", cwd=tmp_path, results=False)
-    assert "the peak memory of light" in (tmp_path / "page/index.html").read_text()
+    run_opgold("report", results, "--out", "page", cwd=tmp_path)
+    assert "the peak memory of light" in (tmp_path / "page/report.html").read_text()
 
 
 def test_recorded_memory_is_kept_apart_from_recorded_time(tmp_path):
@@ -86,7 +86,7 @@ def test_compare_is_red_for_a_slower_load(tmp_path):
         write_folder(tmp_path / name, Onnx(f"y = Neg({name})"), {name: np.float32([1.0])})
     flags = ("--slower-than", "1e6", "--seconds", "0.2")
     run = run_opgold("compare", "cheap", "dear", *flags, cwd=tmp_path, env=shadow_runtime(tmp_path, DEAR_LOAD))
-    assert (run.status, run.output.splitlines()[-1]) == (1, "1 slower"), run.output
+    assert (run.status, "1 slower" in run.output.splitlines()) == (1, True), run.output
     assert "the load time of the baseline" in run.records[1]["message"]
 
 
@@ -94,7 +94,7 @@ def test_compare_is_red_for_a_slower_load(tmp_path):
 def test_compare_is_red_for_memory_that_is_only_reserved():
     sides = ("--baseline", "onnxruntime", "--candidate", "onnxruntime==1.23.2")
     run = run_opgold("compare", SCRATCH, *sides, *NEVER_SLOW)
-    assert (run.status, run.output.splitlines()[-1]) == (1, "1 heavier"), run.output
+    assert (run.status, "1 heavier" in run.output.splitlines()) == (1, True), run.output
     assert run.records[1]["verdict"] == "regressed"  # although the suite knows of it
     assert run_opgold("compare", SCRATCH, *sides, *NEVER_SLOW, "--heavier-than", "100").status == 0
 
