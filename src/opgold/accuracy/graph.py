@@ -1,7 +1,7 @@
 """An ONNX graph as values: tensors that Q/DQ pairs and Casts only hold in another form count as one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -104,6 +104,14 @@ class Graph:
 
     def operands(self, node: NodeProto) -> list[Value]:
         return list(dict.fromkeys(self.values[name] for name in names_read(node) if name in self.values))
+
+    def feeding(self, names: Iterable[str]) -> set[Value]:
+        """These values, and all that they are made from."""
+        found = {self.values[name] for name in names if name in self.values}
+        for node in reversed(self.nodes):
+            if any(self.values.get(name) in found for name in node.output):
+                found.update(self.operands(node))
+        return found
 
     def constant(self, name: str) -> Array | None:
         """As it is stored, with no Cast or DequantizeLinear applied."""

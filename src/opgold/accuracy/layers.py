@@ -6,7 +6,7 @@ result it holds. A few large values can make that result look well held while th
 for what its rounding does to the layers that read it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -112,9 +112,11 @@ class Layers:
             for layer, measured in self._measured.items()
         ]
 
-    def blame(self) -> dict[str, Any]:
-        """The layer that adds the most, with its cause and its cure. Of equals, the first."""
-        added = {layer: db for layer, each in self._measured.items() if (db := each.added_db) is not None}
+    def blame(self, outputs: Iterable[str]) -> dict[str, Any]:
+        """Of the layers that feed these outputs, the first that adds the most, with its cause and its cure."""
+        feeding = self._original.feeding(outputs)
+        suspects = ((layer, each.added_db) for layer, each in self._measured.items() if layer.original in feeding)
+        added = {layer: db for layer, db in suspects if db is not None}
         if min(added.values(), default=_HARMLESS_DB) >= _HARMLESS_DB:
             return {}
         culprit = min(added, key=added.__getitem__)

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from opgold.accuracy import causes
+from opgold.accuracy.floors import Floors
 from opgold.accuracy.layers import Layers, NoLayers
 from opgold.accuracy.request import Request, bytes_on_disk
 from opgold.accuracy.runner import Runner
@@ -23,7 +24,7 @@ from opgold.golden.compare import all_nan_outputs
 from opgold.golden.fidelity import Fidelity, in_words
 from opgold.golden.reference import Findings, Golden
 from opgold.golden.unknown import Unknown, why_unchecked
-from opgold.suite.mismatch import Cause
+from opgold.suite.mismatch import Cause, Kind
 from opgold.suite.outcomes import Observation, Outcome
 from opgold.suite.target import Runtime, Target
 from opgold.worker.job import Tensors
@@ -62,7 +63,7 @@ class _Study:
     def __init__(self, request: Request, runner: Runner, scratch: Path) -> None:
         self._request, self._runner = request, runner
         tolerance = request.test.case.tolerance
-        self._all = Fidelity(tolerance)
+        self._all = Floors(tolerance)
         self._untouched, self._exposed = Fidelity(tolerance), Fidelity(tolerance)  # of the samples that have layers
         self._layered: list[str] = []
         self._unknown: dict[str, Unknown] = {}
@@ -115,6 +116,11 @@ class _Study:
         request, (run, inputs, golden), found = self._request, self._first, Findings.of(self._all)
         if found.unchecked:
             raise BadInput(" ".join(found.unchecked))
+        if self._all.is_blank:
+            raise BadInput(
+                "On every sample the original's outputs are empty, zero or not finite, so there is nothing to measure. "
+                "Give --inputs on which it finds something."
+            )
         record = {
             "original": request.original_name,
             "generated": request.samples.generated,
@@ -129,7 +135,7 @@ class _Study:
             seen = Observation(Outcome.WRONG, "compare", "; ".join(map(str, mismatches)), mismatches=mismatches)
         elif reason := self._why_unchecked(run, golden):
             seen = Observation(Outcome.UNAVAILABLE, "compare", reason)
-        notes = (*self._notes, *self._matching.notes, *filter(None, [golden.note]))
+        notes = (*self._notes, *self._all.warnings(), *self._matching.notes, *filter(None, [golden.note]))
         run = replace(run, seen=seen, golden=golden, max_error=found.max_error, accuracy=record, notes=notes)
         return self._timed(run, inputs) if request.timed else run
 
@@ -184,7 +190,10 @@ class _Study:
     def _layer_record(self) -> dict[str, Any]:
         if not (self._layers and (rows := self._layers.rows())):
             return {"layers": [], "culprit": None}
-        blame, disagreements = self._layers.blame(), self._disagreements()
+        # No layer explains an output that is missing, or has another shape.
+        failed = {each.output: each.kind not in (Kind.NAME, Kind.DTYPE, Kind.SHAPE) for each in self._all.mismatches()}
+        outputs = [name for name in failed if failed[name]] if failed else self._request.output_names
+        blame, disagreements = self._layers.blame(outputs), self._disagreements()
         for name, untouched, exposed in disagreements:
             figures = f"{in_words('sqnr_db', untouched)} untouched, and {in_words('sqnr_db', exposed)}"
             self._notes.append(

@@ -48,8 +48,10 @@ def _layers(record: Mapping[str, Any], most: int) -> list[str]:
     ranked = sorted(
         layers, key=lambda each: each["sqnr_db"] if each["alone_sqnr_db"] is None else each["alone_sqnr_db"]
     )
-    shown = {id(each) for each in ranked[:most]}
-    mark = {id(each): "<- adds the most" for each in ranked[:1] if record["culprit"]}
+    blamed = [each for each in ranked if each["name"] == record["culprit"]][:1]
+    shown = {id(each) for each in [*blamed, *(each for each in ranked if each not in blamed)][:most]}
+    words = "<- adds the most" if blamed == ranked[:1] else "<- adds the most to the outputs that matter"
+    mark = {id(each): words for each in blamed}
     rows = [
         [each["name"], each["operator"], _db(each["sqnr_db"]), _db(each["alone_sqnr_db"]), mark.get(id(each), "")]
         for each in layers
@@ -69,7 +71,8 @@ def _speed(entry: Mapping[str, Any]) -> str:
     if "ratio" not in entry:
         return f"speed:  not timed: {entry['reason']}"
     interval = f"{1 / entry['ratio']:.3g}× ({1 / entry['high']:.3g} to {1 / entry['low']:.3g})"
-    return f"speed:  {entry['against_ms']:.3g} ms -> {entry['ms']:.3g} ms on one thread, a speed-up of {interval}"
+    times = f"{entry['against_ms']:.3g} ms -> {entry['ms']:.3g} ms on one thread"
+    return f"speed:  {times}, a speed-up of {interval} over {entry['against']}"
 
 
 def _limits(outputs: Mapping[str, Mapping[str, Any]], stated: Tolerance) -> str:
