@@ -1,10 +1,14 @@
 """A fault in one layer is found, explained and cured."""
 
+import warnings
+
 import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
 
+from opgold import Tolerance
+from opgold.accuracy.text import describe
 from opgold.devices.host_device import host_hardware
 from support.shrunk import amplify, anonymised, convnet, net_of, transformer
 
@@ -48,12 +52,9 @@ def sqnr(result):
 
 def pasted(net, result):
     """The model that the cure makes, when it is run as it was printed."""
-    from onnxconverter_common import float16
-    from onnxruntime import quantization
-
-    names = {**vars(quantization), "float16": float16, "model": onnx.load(net.save()), "reader": net.reader()}
-    exec(result.accuracy["cure"], names)
-    return net.save("cured", names["model"]) if "float16" in result.accuracy["cure"] else net.folder / "cured.onnx"
+    with warnings.catch_warnings(action="ignore"):
+        exec(result.accuracy["cure"], {"reader": net.reader()})
+    return net.folder / "cured.onnx"
 
 
 @pytest.mark.parametrize("make", [convnet, transformer])
@@ -267,3 +268,80 @@ def test_a_fusion_that_exposing_blocks_still_counts_and_no_layer_is_blamed(sessi
     assert result.accuracy["layers"][-1]["sqnr_db"] > 100
     assert any("disagree" in note for note in result.notes)
     assert net.measure(session, net.save(), "onnxruntime:unoptimised").accuracy["exposed_agrees"]
+
+
+def chain(folder, text, **more):
+    """Three products, of which `a` and `c` each hold an outlier that the samples never meet."""
+    random = np.random.default_rng(0)
+    weights = {name: random.normal(0, 0.2, (32, 32)) for name in "abc"}
+    weights["a"][0] = weights["c"][0] = 300
+    weights["a"][:, 0] = weights["b"][:, 0] = 0
+    samples = [{"x": np.float32(random.normal(size=(4, 32)) * (np.arange(32) > 0))}]
+    return net_of(text, weights | more, samples, folder)
+
+
+def operators(path):
+    return [node.op_type for node in onnx.load(path).graph.node]
+
+
+def test_the_cure_takes_in_every_bad_layer_and_a_gemm_that_the_quantiser_renames(session, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    net = chain(tmp_path, "h = Gemm(x, a, bias) g = MatMul(h, b) y = MatMul(g, c)", bias=np.zeros(32))
+    result = net.measure(session, net.quantised(dynamic=True, reduce_range=True), min_sqnr=25)
+    cured = pasted(net, result)
+    assert (result.outcome, net.measure(session, cured, min_sqnr=25).outcome) == ("wrong", "ok")
+    assert operators(cured).count("MatMulInteger") == 1
+
+
+def test_the_cure_of_four_bit_weights_makes_a_model(session, tmp_path, monkeypatch):
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    monkeypatch.chdir(tmp_path)
+    net = chain(tmp_path, "h = MatMul(x, a) g = MatMul(h, b) y = MatMul(g, c)")
+    quantiser = MatMulNBitsQuantizer(onnx.load(net.save()), block_size=16, nodes_to_exclude=["node_y"])
+    quantiser.process()
+    result = net.measure(session, net.save("int4", quantiser.model.model), min_sqnr=15)
+    assert (result.outcome, *found(result)) == ("wrong", "node_h", "coarse scale")
+    cured = pasted(net, result)
+    assert net.measure(session, cured, min_sqnr=15).outcome == "ok"
+    assert onnx.load(cured).graph.node[1] == quantiser.model.model.graph.node[1]
+
+
+@pytest.mark.parametrize("made", [{"op_types_to_quantize": ["Conv"]}, {"nodes_to_exclude": ["node_c4", "node_y"]}])
+def test_the_cure_leaves_in_float_what_was_so(made, session, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    net = convnet(tmp_path)
+    result = net.measure(session, net.quantised(ranges={"c1": (-300, 300), "r1": (0, 300)}, **made), min_sqnr=22)
+    cured = onnx.load(pasted(net, result))
+    stored = {each.name for each in cured.graph.initializer}
+    assert (result.accuracy["culprit"], {"w1", "wy", "w3_quantized"} - stored) == ("node_c1", set())
+    assert ("w4" in stored) == ("nodes_to_exclude" in made)
+
+
+def test_a_scale_that_a_mask_sets_is_coarse_and_no_calibration_would_mend_it(session, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    net = transformer(tmp_path, masked=-3e38)
+    result = net.measure(session, net.quantised(), min_sqnr=18)
+    assert (result.outcome, result.accuracy["cause"]) == ("wrong", "coarse scale")
+    assert net.measure(session, pasted(net, result), min_sqnr=18).outcome == "ok"
+
+
+def test_the_culprit_feeds_the_output_that_failed(session, tmp_path):
+    text = "g = MatMul(x, b) faint = Mul(g, small) steady = Add(x, faint) y = MatMul(x, a)"
+    net, other = (chain(tmp_path, text, small=[1e-4]) for _ in range(2))
+    other.change("b", lambda weights: -weights)
+    other.change("a", lambda weights: weights * 1.1)
+    result = net.measure(session, other.save("other"), min_sqnr=25)
+    assert ([each.output for each in result.mismatches], result.accuracy["culprit"]) == (["y"], "node_y")
+    (marked,) = (line for line in describe(result, Tolerance()).splitlines() if "<-" in line)
+    assert marked.startswith("node_y")
+
+
+def test_a_culprit_that_explains_little_of_the_error_is_said_to(session, tmp_path):
+    net, other = (chain(tmp_path, "g = MatMul(x, b) h = MatMul(x, a) y = Sub(g, h)") for _ in range(2))
+    near = numpy_helper.to_array(next(each for each in net.model.graph.initializer if each.name == "b"))
+    net.change("a", lambda _: near * 1.01)
+    other.change("a", lambda _: near * 1.02)
+    result = net.measure(session, other.save("other"))
+    assert (result.outcome, result.accuracy["culprit"]) == ("wrong", "node_h")
+    assert any("worse than any layer alone" in note and "grows most at node_y" in note for note in result.notes)

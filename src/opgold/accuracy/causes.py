@@ -146,7 +146,9 @@ def _underflows(seen: Evidence, weights: list[Array]) -> Iterator[Suspect]:
 def _held(what: str, values: Array, quantiser: Quantiser) -> Suspect:
     """What the quantiser alone does to these values."""
     low, high = quantiser.bounds(values)
-    whole, cut = Energy.of(quantiser.round_trip(values), values), Energy.of(np.clip(values, low, high), values)
+    slack = quantiser.scale.min() / 2  # what lies so near an end is rounded to it, and a wider range would not help
+    whole = Energy.of(quantiser.round_trip(values), values)
+    cut = Energy.of(np.clip(values, low - slack, high + slack), values)
     span = f"its {what} {'span' if what == 'weights' else 'spans'} {values.min():.3g} to {values.max():.3g}"
     if cut.noise > whole.noise / 2:
         return _share(whole), Cause.CLIPPED, f"{span}, but is held between {low.min():.3g} and {high.max():.3g}"

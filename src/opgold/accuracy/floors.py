@@ -86,7 +86,7 @@ class Floors(Fidelity):
         failed = {each.output for each in self.mismatches()}
         for name, seen in self._seen.items():
             if name not in failed and seen.is_blank:
-                yield f"Warning: the original's {name} is empty, zero or not finite on every sample, so it shows little."
+                yield f"Warning: the original's {name} is always empty, zero or not finite, so it shows little."
             elif name not in failed and seen.loudest:
                 yield (
                     f"Warning: {name} is below {_LOST_DB:g} dB on {seen.lost} of the samples, such as "

@@ -17,11 +17,11 @@ from google.protobuf.message import EncodeError
 
 from opgold.accuracy import probes
 from opgold.accuracy.causes import Evidence, Kernels, likely_cause
-from opgold.accuracy.cures import cure
+from opgold.accuracy.cures import Cures
 from opgold.accuracy.graph import Graph, Value, label
 from opgold.accuracy.lineup import Layer, line_up, pair_values
 from opgold.accuracy.runner import Runner
-from opgold.files import write_atomically
+from opgold.files import shown, write_atomically
 from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.compare import Array
 from opgold.golden.fidelity import Energy
@@ -53,7 +53,7 @@ class Layers:
     def __init__(
         self, original: Artifact, shipped: Artifact, inputs: Mapping[str, str], runner: Runner, scratch: Path
     ) -> None:
-        self._runner, self._scratch = runner, scratch
+        self._runner, self._scratch, self._path = runner, scratch, shown(Path(str(original.path)))
         self._original, self._shipped = Graph(read_onnx(original)), Graph(read_onnx(shipped))
         pairs = pair_values(self._original, self._shipped, inputs)
         self._pairs = {theirs: ours for theirs, ours in pairs.items() if ours.is_real and theirs.is_real}
@@ -112,8 +112,11 @@ class Layers:
             for layer, measured in self._measured.items()
         ]
 
-    def blame(self, outputs: Iterable[str]) -> dict[str, Any]:
-        """Of the layers that feed these outputs, the first that adds the most, with its cause and its cure."""
+    def blame(self, outputs: Iterable[str], limit_db: float) -> dict[str, Any]:
+        """Of the layers that feed these outputs, the first that adds the most, with its cause and its cure.
+
+        The cure takes in every other one that is below the limit, since it would not work without them.
+        """
         feeding = self._original.feeding(outputs)
         suspects = ((layer, each.added_db) for layer, each in self._measured.items() if layer.original in feeding)
         added = {layer: db for layer, db in suspects if db is not None}
@@ -124,7 +127,8 @@ class Layers:
         own = self._measured[culprit].alone
         seen = replace(evidence[culprit], shows_later=bool(own and own.db > added[culprit] + _CLEARLY_DB))
         cause, why = likely_cause(culprit, seen, self._original, self._shipped, self._kernels)
-        advice = cure(culprit, cause, evidence, self._original, self._shipped, self._kernels)
+        others = [layer for layer, db in added.items() if db < limit_db and layer is not culprit]
+        advice = Cures(self._path, self._original, self._shipped, evidence, self._kernels).of([culprit, *others], cause)
         return {"culprit": culprit.name, "cause": cause, "why": why, "cure": advice}
 
     def _line_up(self, truth: Tensors, seen: Tensors) -> None:

@@ -1,10 +1,13 @@
 """Runs both models on every sample, and makes one run of it all for the judge."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import numpy as np
 
 from opgold.accuracy import causes
 from opgold.accuracy.floors import Floors
@@ -193,7 +196,9 @@ class _Study:
         # No layer explains an output that is missing, or has another shape.
         failed = {each.output: each.kind not in (Kind.NAME, Kind.DTYPE, Kind.SHAPE) for each in self._all.mismatches()}
         outputs = [name for name in failed if failed[name]] if failed else self._request.output_names
-        blame, disagreements = self._layers.blame(outputs), self._disagreements()
+        figures = self._all.record()["outputs"]
+        limit = max((figures[name]["limits"].get("sqnr_db", 0) for name in outputs if failed), default=-math.inf)
+        blame, disagreements = self._layers.blame(outputs, limit), self._disagreements()
         for name, untouched, exposed in disagreements:
             figures = f"{in_words('sqnr_db', untouched)} untouched, and {in_words('sqnr_db', exposed)}"
             self._notes.append(
@@ -209,6 +214,8 @@ class _Study:
                 f"Warning: alone, {blame['culprit']} overflows float16. This runtime may hide that by computing in "
                 "float32, and a GPU or an NPU would not."
             )
+        elif blame and failed:
+            self._notes += _unexplained(rows, blame["culprit"], {name: figures[name]["sqnr_db"] for name in outputs})
         agrees = {"layer_samples": len(self._layered), "exposed_agrees": not disagreements}
         return {**agrees, "layers": rows, "culprit": None, **blame}
 
@@ -237,6 +244,18 @@ class _Study:
         except (NotTimed, OpgoldError) as reason:
             return replace(run, timing=(NotTimed(str(reason)).record(),))
         return replace(run, timing=(measurement.record(f"{request.original_name} on {baseline.where}", None),))
+
+
+def _unexplained(rows: list[dict[str, Any]], culprit: str, outputs: dict[str, float | None]) -> list[str]:
+    alone = max(row["alone_sqnr_db"] or 0 for row in rows if row["name"] == culprit)
+    noise = np.maximum.accumulate([10 ** (-row["sqnr_db"] / 10) for row in rows])
+    steepest = rows[int(np.diff(noise, prepend=0).argmax())]["name"]
+    return [
+        f"{name} is {in_words('sqnr_db', db)}, far worse than any layer alone. Errors add up or grow on the way, so "
+        f"the cure may not be enough. The error so far grows most at {steepest}."
+        for name, db in outputs.items()
+        if db is not None and alone - db > _DROWNED_DB
+    ]
 
 
 def _kernels(run: Run) -> causes.Kernels:
