@@ -5,9 +5,10 @@ import re
 import pytest
 
 from opgold.devices.apple.private import private_in
-from opgold.doctor import checks, link
-from opgold.extend import Runtime
-from support.doctor import GENERAL, ORDER, visit
+from opgold.doctor.link import Link
+from opgold.runtimes.coreml import spec
+from opgold.runtimes.onnxruntime import settings
+from support.doctor import GENERAL, ORDER, shorten, visit
 from support.mac import TEAM, UDID, device
 from support.wheels import need_wheel
 
@@ -16,10 +17,10 @@ WATCH = device("00008301-WATCH", deviceType="appleWatch", name="Zoë\u2019s wris
 
 @pytest.fixture(autouse=True)
 def shortened(monkeypatch):
-    monkeypatch.setattr(link, "LAUNCHES", 2)
-    monkeypatch.setattr(link, "_SECONDS_TO_HANG", 0.2)
-    runtimes = [Runtime.parse(name) for name in ("onnxruntime", "onnxruntime:coreml", "coreml")]
-    monkeypatch.setattr(checks, "all_runtimes", lambda: runtimes)
+    shorten(monkeypatch.setattr, "onnxruntime", "onnxruntime:coreml", "coreml", launches=2)
+    monkeypatch.setitem(settings._COREML_CHOICES, "MLComputeUnits", ["CPUAndNeuralEngine"])
+    for units in ("ALL", "CPU_ONLY"):
+        monkeypatch.delitem(spec._UNITS, units)
 
 
 def assert_nothing_private(seen, *more):
@@ -31,8 +32,15 @@ def assert_nothing_private(seen, *more):
 def test_an_ipad_passes_through_both_apps_and_its_file_holds_every_call(mac, tmp_path, monkeypatch):
     need_wheel("coremltools")
     monkeypatch.setenv("HOME", str(tmp_path))
-    # The launches before it: one for each of two runtimes to start, two for the transfers, one for a first small job.
-    mac.set(devices=[device(mishaps={"device process launch": [False] * 5 + [True]}), WATCH])
+    mac.set(devices=[device(), WATCH])
+    launches = Link.launches
+
+    def with_a_mishap(link):
+        if link.name == "onnxruntime":
+            mac.set(devices=[device(mishaps={"device process launch": [True]}), WATCH])
+        return launches(link)
+
+    monkeypatch.setattr(Link, "launches", with_a_mishap)
     seen = visit("ipad", tmp_path)
     assert seen.passed() == set(ORDER)
     assert seen.said("launches") == "onnxruntime: 2 in a row; commands that failed in passing: 1\ncoreml: 2 in a row"
@@ -41,6 +49,7 @@ def test_an_ipad_passes_through_both_apps_and_its_file_holds_every_call(mac, tmp
     unproved = seen.said("model", "not checked")
     assert "coreml CPU_AND_GPU: GPU took none" in unproved
     assert "onnxruntime:coreml CPUAndNeuralEngine: CoreMLExecutionProvider took none" in unproved
+    assert "Not proved: onnxruntime:coreml CPUAndNeuralEngine, coreml CPU_AND_GPU." in seen.output
     assert "CoreML was given MLComputeUnits=CPUAndNeuralEngine" in seen.file
     assert seen.file.count("\n$ xcrun devicectl") == len(mac.calls("devicectl"))  # those of the worker too
     assert "error 10004" in seen.file
@@ -79,6 +88,23 @@ def test_it_stops_at_what_is_not_ready(mac, tmp_path, state, check, status, cure
     assert_nothing_private(seen)
 
 
+def test_a_compute_unit_is_not_proved_without_a_compute_plan(mac, tmp_path, monkeypatch):
+    need_wheel("coremltools")
+    monkeypatch.setattr(Link, "round_trip", lambda link: "left out")
+    monkeypatch.setattr(Link, "launches", lambda link: "left out")
+    monkeypatch.delitem(spec._UNITS, "CPU_AND_GPU")
+    mac.plug_in(os="17.3")
+    seen = visit("ipad", tmp_path)
+    seen.assert_stops_at("model", 1, "No model ran where it was sent")
+    assert "The compute plan needs iOS 17.4" in seen.said("model", "not checked")
+
+
+def test_a_lock_that_devicectl_does_not_tell_is_not_passed(mac, tmp_path, monkeypatch):
+    monkeypatch.delenv("OPGOLD_APPLE_TEAM")
+    mac.plug_in(locked=None)
+    assert "does not say" in visit("ipad", tmp_path).said("lock", "not checked")
+
+
 def test_without_a_team_the_device_cannot_be_had(mac, tmp_path, monkeypatch):
     monkeypatch.delenv("OPGOLD_APPLE_TEAM")
     visit("ipad", tmp_path).assert_stops_at("signing", 2, "No signing team is set")
@@ -90,6 +116,8 @@ def test_what_only_the_real_tools_print_is_found_too():
         "connectionProperties": {"potentialHostnames": ["Zoes-iPad.coredevice.local"],
         "tunnelIPAddress": "fd7b::1"}}]}"""
     log = """Signing Identity:     "Apple Development: Zoe Example (Q1W2E3R4T5)"
-        { platform:macOS, arch:arm64, id:00006000-0012, name:Zoe's Mac }"""
+        { platform:macOS, arch:arm64, id:00006000-0012, name:Zoe's Mac }
+        error: Signing certificate "Apple Development: Zoe Example (Q1W2E3R4T5)", serial number "7C0FFEE", is not"""
     in_listing = {"DMPX1", "4242", "Zoes-iPad.coredevice.local", "fd7b::1"}
-    assert private_in([listing, log]) - {""} == in_listing | {"Zoe Example", "Q1W2E3R4T5", "00006000-0012", "Zoe's Mac"}
+    in_log = {"Zoe Example", "Q1W2E3R4T5", "00006000-0012", "Zoe's Mac", "7C0FFEE"}
+    assert private_in([listing, log]) - {""} == in_listing | in_log

@@ -7,11 +7,10 @@ import sys
 
 import numpy as np
 import onnx
-import pytest
 
 from opgold import Onnx
 from support import android_bench
-from support.android_bench import Bench, make_aar, wait_until
+from support.android_bench import make_aar, wait_until
 from support.native import host_library
 from support.runs import ROOT, Finished, write_suite
 
@@ -21,19 +20,6 @@ phones = {kind: device for kind, device in devices.device_classes().items() if k
 devices.device_classes = lambda: phones
 cli.main()
 """
-
-
-@pytest.fixture(scope="module")
-def shared_bench(tmp_path_factory):
-    bench = Bench(tmp_path_factory.mktemp("android"))
-    yield bench
-    bench.close()
-
-
-@pytest.fixture
-def bench(shared_bench):
-    yield shared_bench
-    shared_bench.clear()
 
 
 def negations(folder, *input_names, size=2):

@@ -2,30 +2,29 @@
 
 import sys
 
-import pytest
-
-from support.android_bench import Bench, make_ndk
+from support.android_bench import make_ndk
 from support.doctor import GENERAL, Visit
+from support.runs import ROOT
 
-PRIVATE = {"ro.serialno": "R5CT30ABCDE", "persist.sys.device_name": "Zoe's own", "ro.ril.oem.imei1": "490154203237518"}
-
-
-@pytest.fixture(scope="module")
-def shared_bench(tmp_path_factory):
-    bench = Bench(tmp_path_factory.mktemp("android"))
-    yield bench
-    bench.close()
-
-
-@pytest.fixture
-def bench(shared_bench):
-    yield shared_bench
-    shared_bench.clear()
+PRIVATE = {
+    "ro.serialno": "R5CT30ABCDE",
+    "persist.sys.device_name": "Zoe's own",
+    "ro.ril.oem.imei1": "490154203237518",
+    "ril.barcode": "P1Q2R3S4T5",  # a vendor may keep a serial number under any name
+}
+SHORTENED = """
+import sys
+sys.path.insert(0, sys.argv.pop(1))
+from support import doctor
+doctor.shorten(setattr)
+doctor.command()
+"""
 
 
 def visit(bench, device="android", **variables):
     out = bench.folder / "doctor.txt"
-    done = bench.run(sys.executable, "-m", "opgold", "doctor", "--device", device, "--out", out, variables=variables)
+    command = (sys.executable, "-c", SHORTENED, ROOT / "tests", "--device", device, "--out", out)
+    done = bench.run(*command, variables=variables)
     return Visit(done.returncode, done.stdout, out.read_text())
 
 

@@ -1,50 +1,74 @@
 """The checks that every device gets: on the host and under qemu, and on an outside device that is broken to order."""
 
+import re
 import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from opgold import devices
+from opgold import Session, devices
 from opgold.devices.base import TimingFailed
-from opgold.doctor import checks, link
+from opgold.doctor import link, models
 from opgold.doctor.privacy import Censor
+from opgold.doctor.providers import Provider
 from opgold.errors import OpgoldError, Unavailable
 from opgold.extend import Build, Device, Executor, Hardware, Report, Runtime, WorkerExecutor
-from support.doctor import GENERAL, Visit, visit
+from opgold.suite.target import Target
+from support.doctor import GENERAL, shorten, visit
 from support.needs import need
 from support.runs import run_opgold
 
 
-def test_the_host_passes_with_every_runtime_that_it_has(tmp_path):
-    run = run_opgold("doctor", cwd=tmp_path)
-    seen = Visit(run.status, run.output, (tmp_path / "opgold-doctor.txt").read_text())
+def test_the_host_passes_with_every_runtime_that_it_has(tmp_path, monkeypatch):
+    shorten(monkeypatch.setattr, launches=2)
+    seen = visit("host", tmp_path)
     assert seen.passed() == set(GENERAL)
-    assert "20 in a row" in seen.said("launches")
-    assert seen.file.partition("==== launches")[2].partition("\n====")[0].count("__main__.py") == 20
+    assert "2 in a row" in seen.said("launches")
+    assert seen.file.partition("==== launches")[2].partition("\n====")[0].count("__main__.py") == 2
     assert "(exit 7)" in seen.said("exit")
     assert "onnx.reference: the convolution is right" in seen.said("model")
     assert "onnxruntime:nnapi: This build" in seen.said("start", "not checked")
     assert "onnxruntime: cold, " in seen.said("times")
+    assert not seen.said("sums", "not checked")  # a format that opgold makes without float16 gets a float32 model
+    assert re.search("^Not proved: .*onnxruntime:nnapi", seen.output, re.MULTILINE)
 
 
-@pytest.mark.parametrize(("core", "sums"), [("arm64-a76", "in float16, as"), ("arm64-a53", "wider than float16")])
-def test_an_emulated_core_passes_shows_how_it_sums_and_is_not_timed(core, sums, tmp_path, monkeypatch):
+@pytest.fixture
+def qemu(monkeypatch):
     if sys.platform != "linux":
         pytest.skip("qemu-user runs only on Linux")
     try:
-        devices.find_device(core).connect()
+        devices.find_device("arm64-a76").connect()
     except Unavailable as missing:
         need(False, str(missing))
-    monkeypatch.setattr(link, "LAUNCHES", 1)
-    monkeypatch.setattr(link, "_SECONDS_TO_HANG", 0.1)
-    monkeypatch.setattr(checks, "all_runtimes", lambda: [Runtime("onnxruntime")])
-    seen = visit(core, tmp_path)
+    shorten(monkeypatch.setattr, "onnxruntime")
+
+
+@pytest.mark.usefixtures("qemu")
+def test_an_emulated_core_passes_shows_how_it_sums_and_is_not_timed(tmp_path):
+    seen = visit("arm64-a76", tmp_path)
     assert seen.passed() == {"tools", "versions", "build", "install", *GENERAL} - {"times"}
-    assert sums in seen.said("sums")
+    assert "in float16, as" in seen.said("sums")
     assert "never timed" in seen.said("times", "n/a")
     assert "$ qemu-aarch64 -cpu" in seen.file
+
+
+@pytest.mark.usefixtures("qemu")
+def test_a_core_without_float16_arithmetic_sums_wider():
+    with Session() as session:
+        connection = session.engine.connect(Target(Runtime("onnxruntime"), "arm64-a53"))
+        provider = Provider(session.engine, connection, "", {})
+        assert provider.model().startswith("the convolution is right")
+        assert provider.sums() == "wider than float16"
+
+
+NPU, CPU = {"nodes": 1, "operators": {"Relu": 1}}, {"nodes": 1, "operators": {"Conv": 1}}
+PLACEMENTS = {
+    "falls-back": {"accelerator": "NPU", "providers": {"CPU": CPU}},
+    "takes-the-relu": {"accelerator": "NPU", "providers": {"NPU": NPU, "CPU": CPU}},
+    "rounds": {"accelerator": "NPU", "providers": {"NPU": NPU}},
+}
 
 
 class Faulty(Executor):
@@ -70,8 +94,13 @@ class Faulty(Executor):
                 y *= 1.01
             if x.dtype == np.float16:
                 y += {"narrow": 0.25, "garbles": 50}.get(self.flaw, 0)
-            idle = {"accelerator": "NPU", "providers": {"CPU": {"nodes": 1}}} if self.flaw == "falls-back" else None
-            yield replace(report, outputs={"y": y}, placement=idle)
+            if self.flaw == "rounds" and y.dtype == np.float32:
+                y = np.nextafter(y, 2 * y)
+            if self.flaw == "takes-no-floats" and x.shape[1] in (16, models.TERMS):
+                report = Report("refused", "load", "No float Conv")
+            if self.flaw == "takes-nothing" or (self.flaw == "takes-no-conv" and x.size > 4 and y.nbytes < 10**7):
+                report = Report("unavailable", "load", "Not today")
+            yield replace(report, outputs={"y": y}, placement=PLACEMENTS.get(self.flaw))
 
     def time(self, slots):
         if self.flaw == "overheats":
@@ -102,13 +131,20 @@ def outside(worker, monkeypatch, tmp_path):
         def connect(self):
             if self.serial == "absent":
                 raise Unavailable("Plug it in.")
-            return Hardware("linux", "arm64", {}["model"] if self.serial == "surprises" else "board")
+            facts = {"npu_float16": False} if self.serial == "takes-no-floats" else {}
+            return Hardware("linux", "arm64", {}["model"] if self.serial == "surprises" else "board", facts=facts)
 
         def executor(self, runtime):
             return (Misreading if self.serial in link.FAULTS else Faulty)(worker, self.serial)
 
     monkeypatch.setattr(devices, "DEVICES", {"outside": Outside, "host": devices.DEVICES.get("host")})
-    return lambda flaw: visit(f"outside:{flaw}", tmp_path)
+
+    def visit_with(flaw):
+        if flaw != "tires":
+            shorten(monkeypatch.setattr)
+        return visit(f"outside:{flaw}", tmp_path)
+
+    return visit_with
 
 
 def test_an_outside_device_gets_the_general_checks_and_the_rest_are_not_passed(outside):
@@ -119,10 +155,30 @@ def test_an_outside_device_gets_the_general_checks_and_the_rest_are_not_passed(o
     assert "0042-XY" not in seen.file
 
 
-def test_an_accelerator_that_takes_nothing_is_not_passed(outside):
-    seen = outside("falls-back")
-    assert not seen.passed() & {"model", "sums", "times"}
-    assert "NPU took none of the model" in seen.said("model", "not checked")
+@pytest.mark.parametrize(
+    ("flaw", "check", "why"),
+    [
+        ("falls-back", "model", "NPU took none of the model"),
+        ("takes-the-relu", "model", "NPU did not take the convolution"),
+        ("takes-no-conv", "model", "Not today"),
+        ("takes-nothing", "transfer", "Not today"),
+    ],
+)
+def test_a_device_on_which_nothing_was_proved_does_not_pass(outside, flaw, check, why):
+    seen = outside(flaw)
+    seen.assert_stops_at(check, 1, "nothing shows that this device works")
+    assert why in seen.said(check, "not checked")
+    assert not seen.said(check)
+
+
+def test_an_accelerator_that_rounds_is_not_taken_for_a_bad_cable(outside):
+    assert {"transfer", "launches", "model"} <= outside("rounds").passed()
+
+
+def test_a_chip_without_floats_is_proved_with_a_quantised_model(outside):
+    seen = outside("takes-no-floats")
+    assert "sums" not in seen.passed()
+    assert "the quantised-convolution is right" in seen.said("model")
 
 
 @pytest.mark.parametrize(
@@ -132,7 +188,7 @@ def test_an_accelerator_that_takes_nothing_is_not_passed(outside):
         ("surprises", "connection", 1, "KeyError: 'model'. Report it"),
         ("missing", "start", 2, "No runtime starts on outside. Its library is odd. Mend it."),
         ("broken", "start", 1, "Mend it."),
-        ("flips-a-bit", "transfer", 1, "Try another cable"),
+        ("flips-a-bit", "transfer", 1, "try another cable"),
         ("tires", "launches", 1, "Launch 17 of 20 failed"),
         ("exit", "exit", 1, "taken for `error` in run, and not for `crash` (exit 7)"),
         ("crash", "crash", 1, "not for `crash` (SIGSEGV)"),

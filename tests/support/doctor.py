@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from click.testing import CliRunner
 
 from opgold.cli.doctor_command import command
+from opgold.doctor import checks, link, providers
+from opgold.extend import Runtime
 
 _FINDING = re.compile(r"^(ok|FAILED|not checked|n/a) +(Developer Mode|\w+) +(.*(?:\n {28}.*)*)", re.MULTILINE)
 GENERAL = ["connection", "start", "transfer", "launches", "exit", "crash", "hang", "model", "sums", "times"]
@@ -33,6 +35,15 @@ class Visit:
         assert (state, last, self.status) == ("FAILED", check, status), self.output
         assert all(each in text for each in words), text
         assert self.output.count("FAILED") == self.file.count("\nFAILED") == 1
+
+
+def shorten(patch, *runtimes, launches=1):
+    """The same checks, with fewer repeats and, if any are named, only these runtimes."""
+    patch(link, "LAUNCHES", launches)
+    patch(link, "_SECONDS_TO_HANG", 0.1)
+    patch(providers, "_WARM_SAMPLES", 1)
+    if runtimes:
+        patch(checks, "all_runtimes", lambda: list(map(Runtime.parse, runtimes)))
 
 
 def visit(device, folder):

@@ -26,7 +26,7 @@ def command(device: str, out: Path) -> None:
 
     Every command and its answer go into one file, without serial numbers, team ids, device names or your home folder.
 
-    Exit status: 0 all that could be checked holds, 1 a check failed, 2 the device cannot be had.
+    Exit status: 0 all that could be checked holds, 1 a check failed or no model ran, 2 the device cannot be had.
     """
     findings: list[Finding] = []
     with Output(doing="Checking") as output, Log() as log:
@@ -61,4 +61,9 @@ def _closing(findings: Sequence[Finding]) -> str:
         return f"{what}: see `{last.check.name}`. The checks after it were not made."
     count = Counter(finding.state for finding in findings)
     others = f"{count[State.NOT_CHECKED]} could not be made, and {count[State.NOT_APPLICABLE]} do not apply"
-    return f"{count[State.OK]} checks hold, {others}."
+    unproved = [
+        finding.check.subject
+        for finding in findings
+        if finding.state == State.NOT_CHECKED and finding.check.name in ("start", "model")
+    ]
+    return f"{count[State.OK]} checks hold, {others}." + (f"\nNot proved: {', '.join(unproved)}." if unproved else "")

@@ -17,6 +17,7 @@ from opgold.suite.target import Runtime
 
 _PHYSICAL, _EMULATOR = "android", "android-emulator"
 _ARCHITECTURES = {"arm64-v8a": "arm64", "x86_64": "x86_64", "armeabi-v7a": "arm", "x86": "x86"}
+_LEVEL, _ABI, _MODEL = "ro.build.version.sdk", "ro.product.cpu.abi", "ro.product.model"
 _FACTS = {
     "os": "ro.build.version.release",
     "manufacturer": "ro.product.manufacturer",
@@ -108,8 +109,8 @@ class Android(Device):
         return replace(hardware, facts={**hardware.facts, "nnapi_devices": self._nnapi_devices()})
 
     def _identify(self, adb: Adb) -> Hardware:
-        properties = adb.properties()
-        level, self._abi = properties.get("ro.build.version.sdk", ""), properties.get("ro.product.cpu.abi", "")
+        properties = adb.properties(_LEVEL, _ABI, _MODEL, *_FACTS.values())
+        level, self._abi = properties.get(_LEVEL, ""), properties.get(_ABI, "")
         if not level.isdecimal() or int(level) < toolkit.OLDEST_API_LEVEL or self._abi not in _ARCHITECTURES:
             raise Unavailable(
                 f"{adb.serial} has API level {level or 'none'} and ABI {self._abi or 'none'}. Use a device with level "
@@ -121,7 +122,7 @@ class Android(Device):
             "native_fp16": b"asimdhp" in adb.try_shell("cat /proc/cpuinfo").output.split(),
             **{fact: properties[name] for fact, name in _FACTS.items() if properties.get(name)},
         }
-        model = properties.get("ro.product.model") or "unknown"
+        model = properties.get(_MODEL) or "unknown"
         return Hardware("android", _ARCHITECTURES[self._abi], model, emulated=self.kind == _EMULATOR, facts=facts)
 
     def _nnapi_devices(self) -> list[Mapping[str, str]]:

@@ -10,7 +10,7 @@ from opgold import formats
 from opgold.devices import all_runtimes, environments
 from opgold.devices.base import Device
 from opgold.devices.checkup import Checkup, NotApplicable, NotChecked
-from opgold.doctor import link
+from opgold.doctor.link import FAULTS, Link
 from opgold.doctor.log import Log
 from opgold.doctor.providers import Provider
 from opgold.engine.connections import Connection
@@ -54,6 +54,7 @@ class Doctor:
         self._name, self._device, self._checkup, self._engine, self._log = name, device, checkup, engine, log
         self._started: list[Connection] = []
         self._missing: list[str] = []
+        self._held: set[str] = set()  # the names of the checks that have been ok
 
     def findings(self, doing: Callable[[str], None]) -> Iterator[Finding]:
         """Up to the first failure."""
@@ -64,10 +65,11 @@ class Doctor:
             yield (finding := self._make(check))
             if finding.state == State.FAILED:
                 return
+            if finding.state == State.OK:
+                self._held.add(check.name)
 
     def _checks(self) -> Iterator[Check]:
         """Each is made before the next is asked for, so the later ones follow from what the earlier found."""
-        engine = self._engine
         for name in _SET_UP:
             step = getattr(self._checkup, name.lower().replace(" ", "_")) if self._checkup else _not_offered
             yield Check(name, step, sets_up=True)
@@ -78,22 +80,29 @@ class Doctor:
             yield Check("start", self._nothing_starts, sets_up=True)
 
         links = self._links()
-        for target in links:
-            yield Check("transfer", partial(link.round_trip, engine, target), target.runtime.label)
-        for target in links:
-            yield Check("launches", partial(link.launches, engine, target, self._log), target.runtime.label)
-        for kind in link.FAULTS:
-            for target in links:
-                yield Check(kind, partial(link.fault, engine, target, kind), target.runtime.label)
+        yield from (Check("transfer", each.round_trip, each.name) for each in links)
+        yield from self._need_one("transfer", "Nothing went there and back")
+        yield from (Check("launches", each.launches, each.name) for each in links)
+        yield from (Check(kind, partial(each.fault, kind), each.name) for kind in FAULTS for each in links)
 
         providers = [
-            Provider(engine, each.target, unit, options)
+            Provider(self._engine, each, unit, options)
             for each in self._started
             for unit, options in each.target.runtime.spec.compute_units(each.target.runtime.variant).items()
         ]
         yield from (Check("model", each.model, each.name) for each in providers)
+        yield from self._need_one("model", "No model ran where it was sent")
         yield from (Check("sums", each.sums, each.name) for each in providers)
         yield from (Check("times", each.times, each.name) for each in providers)
+
+    def _need_one(self, name: str, lack: str) -> Iterator[Check]:
+        """Without these, a device on which nothing ran would pass."""
+
+        def fail() -> str:
+            raise OpgoldError(f"{lack}, so nothing shows that this device works. Mend what `not checked` names above.")
+
+        if name not in self._held:
+            yield Check(name, fail)
 
     def _make(self, check: Check) -> Finding:
         try:
@@ -131,7 +140,7 @@ class Doctor:
             if not formats.can_take(runtime.spec.formats, "onnx"):
                 raise NotChecked("opgold cannot make a model in its format")
             if runtime.label != self._device.usual_runtime and not environments.is_made(runtime):
-                raise Unavailable(f"It is a large install, which --runtime {runtime.label} makes on first use.")
+                raise Unavailable(f"It is a large install. `opgold check --runtime {runtime.label}` makes it.")
             self._started.append(self._engine.connect(Target(runtime, self._name)))
         except Unavailable as missing:
             self._missing.append(str(missing))
@@ -142,12 +151,12 @@ class Doctor:
         cure = next(iter(self._missing), "Install one that it supports, and that takes a model made from ONNX.")
         raise Unavailable(f"No runtime starts on {self._device.kind}. {cure}")
 
-    def _links(self) -> list[Target]:
+    def _links(self) -> list[Link]:
         """One runtime for each way of reaching the device. An iPad has two: opgold's app and ModelRunner."""
-        first: dict[type, Target] = {}
+        first: dict[type, Connection] = {}
         for connection in self._started:
-            first.setdefault(type(connection.executor), connection.target)
-        return list(first.values())
+            first.setdefault(type(connection.executor), connection)
+        return [Link(self._engine, connection, self._log) for connection in first.values()]
 
 
 def _not_offered() -> str:

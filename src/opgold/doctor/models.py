@@ -1,6 +1,7 @@
 """The models that the doctor runs."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from opgold.formats.onnx.text import Onnx
 from opgold.suite.case import Case
@@ -11,10 +12,10 @@ TERMS = 1024
 _ANYWHERE = (Placement(takes="any"),)  # the doctor reads the placement itself
 
 
-def negation(*shape: int) -> Case:
-    """Of whole numbers that float16 holds too, so that any device owes the very same bytes."""
-    x = np.random.default_rng(0).integers(1, 2048, shape).astype(np.float32)
-    model = Onnx("y = Mul(x, w)", constants={"w": np.float32(-1)})
+def negation(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Case:
+    """Of whole numbers that float16 holds too."""
+    x = np.random.default_rng(0).integers(1, 2048, shape).astype(dtype)
+    model = Onnx("y = Mul(x, w)", constants={"w": np.array(-1, dtype)})
     return Case("negation", model, inputs={"x": x}, expected={"y": -x}, placement=_ANYWHERE)
 
 
@@ -44,10 +45,10 @@ def quantised_convolution() -> Case:
     return Case("quantised-convolution", model, inputs={"x": uniform(shape=(1, 4, 8, 8))}, placement=_ANYWHERE)
 
 
-def long_sums() -> tuple[Case, np.ndarray]:
-    """A float16 Conv, and its exact sums. Float32 holds every partial sum exactly, in any order; float16 does not."""
+def long_sums(dtype: DTypeLike) -> tuple[Case, np.ndarray]:
+    """A Conv, and its exact sums. Float32 holds every partial sum exactly, in any order; float16 does not."""
     random = np.random.default_rng(0)
     x, w = (random.integers(-45, 46, shape) / 32 for shape in ((1, TERMS, 4, 4), (16, TERMS, 1, 1)))
-    model = Onnx("y = Conv(x, w)", constants={"w": w.astype(np.float16)})
-    case = Case("long-sums", model, inputs={"x": x.astype(np.float16)}, placement=_ANYWHERE)
+    model = Onnx("y = Conv(x, w)", constants={"w": w.astype(dtype)})
+    case = Case("long-sums", model, inputs={"x": x.astype(dtype)}, placement=_ANYWHERE)
     return case, np.einsum("nchw,oc->nohw", x, w[:, :, 0, 0])

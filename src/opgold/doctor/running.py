@@ -25,9 +25,7 @@ def run_case(engine: Engine, case: Case, target: Target, checking: Checking = Ch
     if run.ok:
         return run
     if seen.outcome == Outcome.UNAVAILABLE:
-        raise NotChecked(seen.message)
-    if run.job is None and seen.outcome == Outcome.REFUSED:
-        raise Inexpressible(seen.message)
+        raise (Inexpressible if run.unconvertible else NotChecked)(seen.message)
     if seen.outcome == Outcome.ERROR:  # whose message has its own cure
         raise OpgoldError(seen.message)
     raise OpgoldError(

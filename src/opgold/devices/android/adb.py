@@ -78,8 +78,10 @@ class Adb:
             raise self.diagnose(f"copy {remote} back", _complaint(ran))
         return ran.status == 0
 
-    def properties(self) -> dict[str, str]:
-        listing = self.shell("getprop", "read its Android properties")
+    def properties(self, *names: str) -> dict[str, str]:
+        """Only these, since the doctor keeps every answer and vendors put serial numbers under any name."""
+        script = f'for name in {" ".join(names)}; do echo "[$name]: [$(getprop $name)]"; done'
+        listing = self.shell(script, "read its Android properties")
         return dict(re.findall(r"^\[(.+?)\]: \[(.*?)\]\r?$", listing, re.MULTILINE | re.DOTALL))
 
     def diagnose(self, purpose: str, words: str) -> DeviceLost:

@@ -13,14 +13,6 @@ from opgold.devices.checkup import Checkup, NotApplicable, building
 from opgold.devices.native.programs import version_of
 from opgold.errors import Unavailable
 
-_PROPERTY = re.compile(r"^\[(.+?)\]: \[(.+?)\]\r?$", re.MULTILINE)
-_PRIVATE_PROPERTY = re.compile(
-    r"serial|imei|meid|imsi|iccid|[ug]uid|ssid|addr|(device|host|bt|bluetooth|avd|user)[._]?name"
-    r"|(cpu|chip|device|unique|android|em)[._]?d?(id|no)\b|(\b|_)(\w?sn\d?|\w*mac|uid)(\b|_)",
-    re.IGNORECASE,
-)
-_SAYS_NOTHING = re.compile(r"\d{1,3}|true|false|unknown")
-
 
 class AndroidCheckup(Checkup):
     _runner: Path
@@ -74,7 +66,4 @@ class AndroidCheckup(Checkup):
         for answer in answers:
             if "List of devices attached" in answer:
                 yield from re.findall(r"^(.+)\t", answer, re.MULTILINE)
-            for name, value in _PROPERTY.findall(answer):
-                if _PRIVATE_PROPERTY.search(name) and not _SAYS_NOTHING.fullmatch(value):
-                    yield value
             yield from re.findall(r"^Serial\s*: (\w+)", answer, re.MULTILINE)  # in /proc/cpuinfo

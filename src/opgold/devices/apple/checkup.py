@@ -53,7 +53,8 @@ class IosCheckup(_XcodeCheckup):
         return "on"
 
     def lock(self) -> str:
-        discovery.need_unlocked(self._device)
+        if not discovery.need_unlocked(self._device):
+            raise NotChecked("devicectl does not say whether it is locked")
         return "unlocked"
 
     def build(self) -> str:

@@ -144,9 +144,12 @@ def need_developer_mode(device: Listed) -> None:
         raise Unavailable(device.say(NO_DEVELOPER_MODE))
 
 
-def need_unlocked(device: Listed) -> None:
-    if _ask("device info lockState", device).get("passcodeRequired"):
+def need_unlocked(device: Listed) -> bool:
+    """Whether devicectl said so, and did not merely fail to say otherwise."""
+    locked = _ask("device info lockState", device).get("passcodeRequired")
+    if locked:
         raise Unavailable(device.say(LOCKED))
+    return locked is not None
 
 
 def _ask(command: str, device: Listed) -> Any:

@@ -16,7 +16,7 @@ _NOBODYS_NAMES = ("iPad", "iPhone")
 _IN_XCODES_LOG = (
     r"Apple (?:Development|Distribution): ([^\"\n]+?) \((\w{10})\)",
     r"Provisioning Profile: +\"[^\n]*\"\s+\(([\w-]+)\)",
-    r"[Tt]eam \"([^\"\n]+)\"",
+    r"(?:[Tt]eam|team ID|serial number) \"([^\"\n]+)\"",
     r"(?:application-identifier|team-identifier)\"? = \"?([A-Z0-9]{10})",
     r"--sign ([0-9A-F]{40})",
     r"\{ platform:[^\n]*?\bid:([\w-]+),[^\n]*?\bname:(.+?)(?:, error:| \})",  # a destination, which may be the Mac
