@@ -76,7 +76,7 @@ class Link:
         assert run.job
         if run.placement and share_taken(run.placement) != "none" and not _is_negation(run.outputs, run.job):
             run = self._negate((1, 4), np.dtype(np.float64))
-            assert run.job
+        assert run.job
         return run.job
 
     def _negate(self, shape: tuple[int, ...], dtype: np.dtype) -> Run:
