@@ -15,6 +15,7 @@ from support.text_models import parse
 IMAGE = "(float[1,2,8,8] x) => (float[a,b,c,d] y)"
 TARGETS = [("coreml", None), ("coreml", PROGRAM), ("nnapi", None)]
 RESIZE = 'y = Resize<mode="nearest", coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, , s)'
+LINEAR = 'y = Resize<mode="linear", coordinate_transformation_mode="asymmetric">'
 # A graph of one operator, its weights, and what NeuralNetwork, MLProgram and NNAPI each object to.
 RULES = {
     "plain": (f"{IMAGE} {{y = Conv(x, w)}}", {"w": ones(2, 2, 3, 3)}, None, None, None),
@@ -57,7 +58,26 @@ RULES = {
         "(float[2,3] x) => (float[2,3] y) {y = Gemm<alpha=2.0>(x, w)}",
         *({"w": ones(3, 3)}, "alpha", "alpha", "alpha"),
     ),
-    "ceil_mode": (f"{IMAGE} {{y = MaxPool<kernel_shape=[3,3], ceil_mode=1>(x)}}", {}, "ceil", "ceil", "ceil"),
+    "ceil_mode": (f"{IMAGE} {{y = MaxPool<kernel_shape=[3,3], ceil_mode=1>(x)}}", {}, "ceil", None, "ceil"),
+    "reflecting GridSample": (
+        f'{IMAGE} {{y = GridSample<padding_mode="reflection">(x, g)}}',
+        *({"g": ones(1, 2, 2, 2)}, "lacks", "align_corners", "lacks"),
+    ),
+    "a sum of nothing": (f"{IMAGE} {{y = ReduceSum<noop_with_empty_axes=1>(x)}}", {}, "noop", None, "lacks"),
+    "linear, by scales": (f"{IMAGE} {{{LINEAR}(x, , s)}}", {"s": np.float32([1, 1, 2, 2])}, None, "sizes", None),
+    "linear, by sizes": (f"{IMAGE} {{{LINEAR}(x, , , s)}}", {"s": np.array([1, 2, 16, 16])}, None, None, None),
+    "sizes for any image": (
+        f"(float[1,2,h,w] x) => (float[a,b,c,d] y) {{{LINEAR}(x, , , s)}}",
+        *({"s": np.array([1, 2, 16, 16])}, "dynamic", None, "dynamic"),
+    ),
+    "sizes for any batch": (
+        f"(float[n,2,8,8] x) => (float[a,b,c,d] y) {{{LINEAR}(x, , , s)}}",
+        *({"s": np.array([1, 2, 16, 16])}, "dynamic", "dynamic", "dynamic"),
+    ),
+    "down to one pixel": (
+        f"{IMAGE} {{{LINEAR.replace('asymmetric', 'pytorch_half_pixel')}(x, , , s)}}",
+        *({"s": np.array([1, 2, 1, 1])}, "asymmetric", "to 1", "half_pixel"),
+    ),
     "Concat of rows": (f"{IMAGE} {{y = Concat<axis=2>(x, x)}}", {}, "axis", None, None),
     "any Clip": (f"{IMAGE} {{y = Clip(x, l, h)}}", {"l": ones(), "h": ones() * 3}, None, None, "0 and 6"),
     "Relu6": (f"{IMAGE} {{y = Clip(x, l, h)}}", {"l": ones() * 0, "h": ones() * 6}, None, None, None),
@@ -149,6 +169,28 @@ def test_weights_in_a_file_of_their_own_are_constants(place, tmp_path):
     model = parse(text, w=ones(256, 256, dtype="float16"))
     onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location="w.bin")
     assert figures(place(tmp_path / "m.onnx", "coreml", options=PROGRAM, sizes=Sizes({"n": 1}))) == (3, 3, 1)
+
+
+@pytest.mark.parametrize(("on", "release"), [("nnapi", None), ("coreml", "1.22.1")])
+def test_external_weights_are_refused_unless_a_pass_has_rewritten_them(place, tmp_path, on, release):
+    text = f"g {IMAGE} {{[fused] a = Conv(x, v) b = BatchNormalization(a, s, s, s, s) [plain] y = Conv(b, w)}}"
+    weights = {"v": ones(2, 2, 3, 3), "w": ones(2, 2, 3, 3) * 2, "s": ones(2)}
+    onnx.save(parse(text, **weights), tmp_path / "m.onnx", save_as_external_data=True, size_threshold=64)
+    result = place(tmp_path / "m.onnx", on, release=release)
+    assert [(each["node"], "external" in each["reason"]) for each in result.placement["left"]] == [("plain", True)]
+    assert result.details["cures"][-1] == "save it as one file, without external data"
+    assert figures(place(text[2:], on, release=release, **weights)) == (2, 2, 1)
+
+
+def test_without_the_optimiser_it_predicts_on_the_graph_as_it_is(place):
+    text, off = f"{IMAGE} {{d = Dropout(x) y = Tanh(d)}}", {"graph_optimization_level": "ORT_DISABLE_ALL"}
+    assert not left(place(text, "nnapi"))
+    assert left(place(text, "nnapi", options={"session_options": off})).keys() == {"Dropout"}
+
+
+def test_core_ml_leaves_an_arg_max_that_has_a_reader_beside_its_cast(place):
+    text = "(float[2,4] x) => (int32[1,4] y, int64[1,4] z) {a = ArgMax(x) y = Cast<to=6>(a) z = Neg(a)}"
+    assert "only node" in left(place(text, "coreml"))["ArgMax"]
 
 
 def test_forbidding_the_fallback_predicts_a_failed_session(place):

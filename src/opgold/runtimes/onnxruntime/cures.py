@@ -9,6 +9,7 @@ from typing import Any
 from onnx import TensorProto
 
 from opgold.runtimes.onnxruntime.prediction.graph import Node
+from opgold.runtimes.onnxruntime.prediction.rules import EXTERNAL
 from opgold.runtimes.onnxruntime.qnn.chips import CHIPS
 from opgold.runtimes.onnxruntime.settings import provider_options
 
@@ -48,6 +49,8 @@ def other_model(variant: str, device: str, left: Left, graph: Sequence[Node]) ->
     reasons, names = " ".join(each["reason"] for each in left), {each["node"] for each in left}
     if device in CHIPS and not CHIPS[device].float16 and any(_is_float(node) for node in graph if node.name in names):
         return "quantise it, as QDQ with uint8 or uint16 activations: this chip takes no floats"
+    if EXTERNAL in reasons:
+        return "save it as one file, without external data"
     if variant in ("coreml", "nnapi") and "Input type: [10]" in reasons:
         return "use the float32 model"
     if variant == "nnapi" and re.search(r"type: \S+ \((int8|u?int16)\)", reasons):

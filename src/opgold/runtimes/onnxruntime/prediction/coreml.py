@@ -55,6 +55,7 @@ def _general(release: Release, static_only: bool) -> list[Rule]:
         r.needs(lambda node: release >= (1, 23) or _short(*(value.dims for value in node.given)), _TOO_LONG),
         r.needs(filled, "An input is empty"),
         r.needs(lambda node: all(len(value.dims) <= 5 for value in node.given), "The rank of an input is above 5"),
+        r.when(lambda _: release < (1, 23), r.embedded),
     ]
 
 
@@ -91,7 +92,10 @@ def _shared(release: Release) -> dict[str, Sequence[Rule]]:
             *r.PLAIN_GEMM,
             r.when(lambda node: node.dims(2) not in ((), (1,)), r.bias_is_a_row),
         ],
-        "ArgMax": [r.attribute("select_last_index", 0)],
+        "ArgMax": [
+            r.attribute("select_last_index", 0),
+            r.needs(_cast_is_alone, "A Cast to int32 must be the only node that reads it"),
+        ],
         "Clip": [r.constant("The limits", 1, 2)],
         "Concat": [r.needs(lambda node: len(node.inputs) > 1, "It needs two inputs or more")],
         "Flatten": [r.rank(1, 5)],
@@ -123,8 +127,9 @@ def _shared(release: Release) -> dict[str, Sequence[Rule]]:
             r.attribute("exclude_outside", 0),
             r.attribute("keep_aspect_ratio_policy", "stretch"),
             r.when(r.has("mode", "nearest"), r.attribute("nearest_mode", "floor"), _transformation("asymmetric")),
-            r.needs(lambda node: None not in node.x.dims[-2:], r.DYNAMIC),
-            r.needs(lambda node: set(r.resized_to(node)[:-2]) <= {0, 1}, "Only the last two axes can be resized"),
+            r.when(_by_scales, r.needs(lambda node: None not in node.x.dims[-2:], r.DYNAMIC)),
+            r.needs(lambda node: 0 not in r.resized_to(node)[:-2], r.DYNAMIC),
+            r.needs(lambda node: set(r.resized_to(node)[:-2]) <= {1}, "Only the last two axes can be resized"),
         ],
         "Slice": r.PLAIN_SLICE,
         "Softmax": [r.when(lambda node: release < (1, 23) or node.opset < 13, r.static)],
@@ -145,6 +150,7 @@ def _network(provider: CoreMl) -> dict[str, Sequence[Rule]]:
         "Conv MatMul": [r.constant("The weights", 1)],
         "MatMul": [r.rank(2), r.rank(2, at=1)],
         "Cast": [r.needs(after_arg_max, "Only a Cast after ArgMax is supported"), r.gives(INT32)],
+        "AveragePool MaxPool": [r.attribute("ceil_mode", 0)],
         "Concat": [r.rank(4), r.attribute("axis", 1, -3)],
         "DepthToSpace": [r.attribute("mode", "DCR")],
         "Pad": [
@@ -153,9 +159,11 @@ def _network(provider: CoreMl) -> dict[str, Sequence[Rule]]:
             r.needs(lambda node: node.input(2), "The value to pad with must be given"),
             _pads_last_two,
         ],
+        "ReduceSum ReduceMean": [r.when(lambda node: not node.numbers(1), r.attribute("noop_with_empty_axes", 0))],
         "Resize": [
             r.rank(4),
             _transformation("asymmetric"),
+            r.when(lambda node: not _by_scales(node), r.static),
             r.needs(_grows_by_whole, "It can only enlarge, by a whole factor"),
         ],
         "Shape": [r.attribute("start", 0), r.needs(lambda node: "end" not in node.attributes, "end is not supported")],
@@ -180,16 +188,19 @@ def _program(release: Release) -> dict[str, Sequence[Rule]]:
         "DepthToSpace": [r.when(r.has("mode", "CRD"), r.static)],
         "FusedConv": [r.needs(lambda node: not node.input(3), "A residual input is not supported")],
         "GatherND": [r.attribute("batch_dims", 0), r.constant("The indices", 1)],
-        "GridSample": [r.rank(4), r.attribute("mode", "linear", "bilinear")],
+        "GridSample": [
+            r.rank(4),
+            r.attribute("mode", "linear", "bilinear"),
+            r.when(r.has("padding_mode", "reflection"), r.attribute("align_corners", 1, default=0)),
+        ],
         "MatMul": [r.needs(lambda node: (len(node.dims(0)) == 1) == (len(node.dims(1)) == 1), "One input is a vector")],
         _NORMALISATIONS: [r.one_output, r.attribute("stash_type", 1), r.constant("The scale and the bias", 1, 2)],
         "Pad": [r.attribute("mode", "constant", "reflect"), r.when(r.has("mode", "reflect"), _pads_last_two)],
         "Resize": [
             r.rank(3, 5),
             _transformation("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"),
-            r.when(
-                lambda node: node.numbers(2), r.needs(_scales_evenly, "The scales must be whole, or divide the input")
-            ),
+            r.when(_by_scales, r.needs(_scales_evenly, "The scales must be whole, or divide the input")),
+            r.when(r.has("mode", "linear"), _linear_transformation),
         ],
         "Where": [r.takes(FLOAT, FLOAT16, at=1)],
     }
@@ -197,6 +208,24 @@ def _program(release: Release) -> dict[str, Sequence[Rule]]:
 
 def _transformation(*allowed: str) -> Rule:
     return r.attribute("coordinate_transformation_mode", *allowed, default="half_pixel")
+
+
+def _by_scales(node: Node) -> bool:
+    return not node.input(3)
+
+
+def _linear_transformation(node: Node) -> str | None:
+    mode = node.attributes.get("coordinate_transformation_mode")
+    if mode == "asymmetric" and _by_scales(node):
+        return "A linear, asymmetric Resize must be given sizes, not scales"
+    if mode == "pytorch_half_pixel" and 1 in node.outputs[0].dims[-2:]:
+        return "pytorch_half_pixel cannot resize an axis to 1"
+    return None
+
+
+def _cast_is_alone(node: Node) -> bool:
+    readers = node.outputs[0].consumers
+    return len(readers) < 2 or not any(each.operator == "Cast" and each.attributes["to"] == INT32 for each in readers)
 
 
 def _short(*shapes: Sequence[int | None]) -> bool:

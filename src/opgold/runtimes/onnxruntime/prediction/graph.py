@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +23,7 @@ class Value:
     producer: Node | None = None
     consumers: list[Node] = field(default_factory=list)
     is_output: bool = False
+    external: bool = False  # whether the provider finds it still in a file beside the model
     quantisation: tuple[Value, Value | None] | None = None  # its scale and zero point, within a quantised node
 
     @property
@@ -75,7 +77,7 @@ class Node:
         return value.numbers if value else []
 
 
-def read_graph(model: onnx.ModelProto, inferred: onnx.GraphProto) -> list[Node]:
+def read_graph(model: onnx.ModelProto, inferred: onnx.GraphProto, external: Collection[str]) -> list[Node]:
     """The nodes in order. `inferred` has the type of every value among its inputs and outputs."""
     graph = model.graph
     values = {each.name: _value(each) for each in (*inferred.input, *inferred.output)}
@@ -101,6 +103,8 @@ def read_graph(model: onnx.ModelProto, inferred: onnx.GraphProto) -> list[Node]:
             value.producer = node
     for each in graph.output:
         values[each.name].is_output = True
+    for name in values.keys() & external:
+        values[name].external = True
     return nodes
 
 

@@ -98,6 +98,7 @@ _GENERAL = (
     r.needs(lambda node: all(value.shape is not None for value in node.given), r.NO_SHAPE),
     r.needs(lambda node: all(value.static for value in node.given), r.DYNAMIC),
     _types,
+    r.embedded,
 )
 _TRANSFORMATION = "coordinate_transformation_mode"
 _OWN = r.by_operator(
@@ -109,6 +110,7 @@ _OWN = r.by_operator(
         "AveragePool MaxPool GlobalAveragePool GlobalMaxPool": [
             r.rank(4),
             r.attribute("count_include_pad", 0),
+            r.attribute("ceil_mode", 0),
             *r.PLAIN_POOL,
         ],
         "AveragePool": [

@@ -22,7 +22,7 @@ from opgold.spec import Ask
 from opgold.worker.job import Artifact
 
 
-def offered_graph(artifact: Artifact, options: Mapping[str, Any], ask: Ask) -> list[Node]:
+def offered_graph(artifact: Artifact, options: Mapping[str, Any], ask: Ask, *, optimised: bool) -> list[Node]:
     with tempfile.TemporaryDirectory(prefix="opgold-") as scratch:
         folder = Path(scratch)
 
@@ -35,16 +35,18 @@ def offered_graph(artifact: Artifact, options: Mapping[str, Any], ask: Ask) -> l
         own_casts = casts.with_float16(original)
         while True:  # a cast that turns out to be of a constant needs no shield, and must be folded
             if own_casts or not artifact.path:
-                model = saved(_written(casts.shielded(original, own_casts), artifact, folder / "source"), True)
+                model = saved(_written(casts.shielded(original, own_casts), artifact, folder / "source"), optimised)
             else:
-                model = saved(Path(artifact.path), True)
+                model = saved(Path(artifact.path), optimised)
             if not (constant := casts.restore(model.graph)):
                 break
             own_casts = {name: to for name, to in own_casts.items() if name not in constant}
 
         onnx.save(_showing_every_value(model), folder / "open.onnx")
+        # A pass that rewrites a weight gives it a new name, and holds it in memory.
+        external = {each.name for each in original.graph.initializer if each.data_location == TensorProto.EXTERNAL}
         try:
-            return read_graph(model, saved(folder / "open.onnx", False).graph)
+            return read_graph(model, saved(folder / "open.onnx", False).graph, external)
         except OpgoldError as error:  # the runtime took the model itself, so this is nothing against it
             raise OpgoldError(f"opgold could not rebuild the graph that a provider is offered. {error}") from error
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from opgold.errors import Unavailable
@@ -24,7 +25,9 @@ NO_FALLBACK = "session.disable_cpu_ep_fallback"
 def graph_of(job: Job, host: Host) -> list[Node]:
     config = {key: value for key, value in job.options.get("session_config", {}).items() if key != NO_FALLBACK}
     options = {"session_config": config, "disabled_optimizers": job.options.get("disabled_optimizers", ())}
-    nodes: list[Node] = host.once((job.model, repr(options)), lambda: offered_graph(job.model, options, host.ask))
+    optimised = job.options.get("session_options", {}).get("graph_optimization_level") != "ORT_DISABLE_ALL"
+    make = partial(offered_graph, job.model, options, host.ask, optimised=optimised)
+    nodes: list[Node] = host.once((job.model, repr(options), optimised), make)
     return nodes
 
 

@@ -16,6 +16,7 @@ UINT8, INT8, INT32, INT64 = TensorProto.UINT8, TensorProto.INT8, TensorProto.INT
 NO_OPERATOR = "The provider lacks the operator"
 NO_SHAPE = "An input has no known shape"
 DYNAMIC = "An input has a dynamic shape"
+EXTERNAL = "Its weights are external data"
 
 
 def by_operator(table: Mapping[str, Sequence[Rule]]) -> dict[str, list[Rule]]:
@@ -99,13 +100,17 @@ def _bias_is_a_row(node: Node) -> bool:
     return node.input(2) is None or node.dims(2) in ((columns,), (1, columns))
 
 
+def _is_embedded(value: Value) -> bool:
+    return not any(each and each.external for each in (value, *(value.quantisation or ())))
+
+
+embedded = needs(lambda node: all(map(_is_embedded, node.given)), EXTERNAL)
 static = needs(lambda node: node.x.static, DYNAMIC)
 one_output = needs(lambda node: len(node.outputs) == 1, "Only the first output is supported")
 bias_is_a_row = needs(_bias_is_a_row, "The bias must be one row")
 PLAIN_GEMM = (attribute("transA", 0), attribute("alpha", 1), attribute("beta", 1))
 PLAIN_POOL = (
     attribute("storage_order", 0),
-    attribute("ceil_mode", 0),
     needs(undilated, "Dilations are not supported"),
     one_output,
 )
