@@ -12,6 +12,7 @@ from opgold.devices import htp_device
 from opgold.devices.host_device import host_hardware
 from opgold.engine.core import Engine
 from opgold.place import targets
+from support.placing import ones
 from support.runs import ROOT, run_opgold, run_pytest, write_suite
 from support.text_models import save
 
@@ -96,6 +97,13 @@ def test_limits_make_it_a_gate(split, limits, status):
     assert shlex.split(done.record["rerun"])[3:] == ["--on=nnapi", *limits]
 
 
+@pytest.mark.parametrize("limit", ["--min-share=1", "--max-partitions=1"])
+def test_a_model_that_is_folded_away_passes_no_gate(tmp_path, limit):
+    model = save(tmp_path / "m.onnx", "g () => (float[2] y) {y = Add(w, w)}", w=ones(2))
+    done = run_opgold("place", model, "--on=nnapi", limit)
+    assert (done.status, "0 of 0 (0%)" in done.output, "folded to constants" in done.output) == (1, True, True)
+
+
 def test_taking_nothing_fails_only_a_gate(tmp_path):
     model = save(tmp_path / "m.onnx", "g (float[2] x) => (float[2] y) {y = Hardmax(x)}")
     assert [run_opgold("place", model, "--on=nnapi", *flags).status for flags in ([], ["--max-partitions=1"])] == [0, 1]
@@ -107,6 +115,7 @@ def test_taking_nothing_fails_only_a_gate(tmp_path):
         (["--on=corml"], "Did you mean 'coreml'?"),
         (["--on=coreml", "--option=ModelFormat=MLProgram"], "provider_options.ModelFormat=MLProgram"),
         (["--on=coreml", "--option=provider_options.ModelFormt=MLProgram"], "Did you mean 'ModelFormat'?"),
+        (["--on=coreml", "--on=webgpu", "--option=provider_options.modelformat=MLProgram"], "mean 'ModelFormat'?"),
         (["--on=coreml", "--option=provider_options.ModelFormat=mlprogram"], "Choices: NeuralNetwork, MLProgram"),
         (["--on=coreml", "--option=nnapi_flags=USE_FP16"], "add --on nnapi"),
         (["--on=nnapi", "--shape=x=3x4"], "does not fit"),

@@ -22,12 +22,12 @@ class Gate:
         if self.min_share is not None and share(placed) < self.min_share:
             return f"{taking}, which is below --min-share {self.min_share:g}."
         # Taking nothing makes no partitions, and is not what the limit is for.
-        if self.max_partitions is not None and share(placed) < 1 and not 0 < (count or 0) <= self.max_partitions:
+        if self.max_partitions is not None and not 0 < (count or 0) <= self.max_partitions:
             return f"{taking}, and --max-partitions asks for 1 to {self.max_partitions}."
         return None
 
 
 def share(placed: Mapping[str, Any]) -> float:
-    """A model that was folded to constants leaves nothing behind."""
+    """Of a model that was folded to constants, nothing reaches the accelerator."""
     taken, total = nodes_taken(placed)
-    return taken / total if total else 1.0
+    return taken / total if total else 0.0

@@ -49,6 +49,8 @@ def _details(result: Result) -> Iterator[str]:
     if result.outcome != Outcome.OK:
         message = " ".join(result.message.split())
         yield f"{result.outcome}: {message[:_LONGEST_MESSAGE]}{' [...]' if message[_LONGEST_MESSAGE:] else ''}"
+    if result.placement and not nodes_taken(result.placement)[1]:
+        yield "The model was folded to constants"
     yield from _left((result.placement or {}).get("left", ()))
     yield from (f"cure: {cure}" for cure in result.details.get("cures", ()))
 

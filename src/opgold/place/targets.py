@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Any
 
 from opgold.devices import environments
@@ -70,8 +71,11 @@ def check_options(options: Mapping[str, Any], accelerators: Sequence[Accelerator
     check_taken(options, [each.target.runtime for each in accelerators])
     reaching = [own_options(each.target.runtime.variant, options) for each in accelerators]
     names = ", ".join(each.name for each in accelerators)
+    known = COREML_OPTIONS if any(each.name == "coreml" for each in accelerators) else ()
+    for key in provider_options(options).keys() - known:  # the other providers would take a misspelling in silence
+        if get_close_matches(key.lower(), [name.lower() for name in known], cutoff=0.8):
+            raise unknown_name("provider option of coreml", key, known)
     for key in provider_options(options).keys() - {key for own in reaching for key in provider_options(own)}:
-        known = COREML_OPTIONS if any(each.name == "coreml" for each in accelerators) else ()
         raise unknown_name(f"provider option of {names}", key, known)
     if "nnapi_flags" in options and not any("nnapi_flags" in own for own in reaching):
         raise BadInput(f"nnapi_flags means nothing to {names}. Leave it out, or add --on nnapi.")
