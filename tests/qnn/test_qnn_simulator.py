@@ -66,7 +66,17 @@ def test_a_session_that_fails_still_says_what_was_left_under_the_models_own_name
 
 def test_a_model_of_which_the_npu_takes_nothing_never_passes(check):
     assert check("y = Sigmoid(x)", "htp-sm7325").outcome == "misplaced"
-    assert check(Onnx("y = Add(w, w)", constants=W), inputs={}).outcome == "unavailable"
+    folded = check(Onnx("y = Add(w, w)", constants=W), inputs={})
+    assert (folded.outcome, folded.stage, list(folded.notes)) == ("unavailable", "place", [])
+
+
+def test_nodes_within_a_branch_are_left_with_it(check):
+    branch = "b () => (float[1,2,4,4] r) {r = Erf(a)}"
+    text = f"a = Sigmoid(x)  y = If<then_branch={branch}, else_branch={branch}>(c)"
+    result = check(text, inputs={**X, "c": np.array(True)})
+    assert {each["reason"] for each in result.placement["left"] if each["operator"] == "Erf"} == {
+        "It is inside an If, Loop or Scan that was left."
+    }
 
 
 @pytest.mark.parametrize(
@@ -75,6 +85,7 @@ def test_a_model_of_which_the_npu_takes_nothing_never_passes(check):
         ("y = Transpose(x)", "htp-sm8650", "ok"),
         ("y = Transpose(x)", "htp-sm7325", "wrong"),  # which takes it, and has no float16
         ("[on_cpu] y = Erf(x)  z = Sigmoid(x)", "htp-sm8650", "wrong"),
+        ("y = Erf(x)  i = NonZero(x)  s = Shape(i)  z = Add(s, s)", "htp-sm8650", "wrong"),  # it takes only integers
     ],
 )
 def test_float16s_tolerance_is_only_for_what_the_npu_computes_in_it(check, model, device, outcome):

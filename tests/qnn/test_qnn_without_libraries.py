@@ -30,6 +30,11 @@ def test_without_a_device_it_skips_says_what_to_do_and_installs_nothing(tmp_path
     assert not list(tmp_path.glob("environments/*"))
 
 
+def test_another_runtime_on_a_chip_is_told_which_one_runs_there():
+    done = run_opgold("check", SUITE, "--runtime=onnxruntime", "--device=htp-sm8650")
+    assert (done.status, "htp-sm8650 runs only onnxruntime:qnn." in done.output) == (2, True)
+
+
 def test_onnxruntimes_name_and_releases_are_not_the_plugins():
     def chosen(named, request):
         return [str(each) for each in runtimes_for(named, [Runtime.parse(request)])]

@@ -24,9 +24,10 @@ class Agenda:
         self.found, self.selection = found, selection
         self.pairs = [(test, target) for test in found.tests for target in selection.targets(test.runtimes)]
         if not self.pairs:
-            raise BadInput(
-                "No case here runs on that runtime and device. Suites name their runtimes; see `opgold devices`."
-            )
+            devices = selection.devices.items()
+            usual = "".join(f" {name} runs only {each.usual_runtime}." for name, each in devices if each.usual_runtime)
+            cure = usual or " Suites name their runtimes; see `opgold devices`."
+            raise BadInput(f"No case here runs on that runtime and device.{cure}")
         if any(target.device != "host" for _, target in self.pairs):  # so that one device's jobs lie together
             self.pairs.sort(key=lambda pair: (pair[1].device, str(pair[1].runtime)))
 

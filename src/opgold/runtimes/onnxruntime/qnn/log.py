@@ -1,4 +1,4 @@
-"""Reads the compiler's verdict on each node from the verbose log, which outlives a session that fails."""
+"""Reads the compiler's verdicts, and what it built, from the verbose log, which outlives a session that fails."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ _VERDICT = re.compile(
     r"(?:\tREASON : (?P<reason>.*))?"
 )
 _NODE = re.compile(r"\tOperator type: (\S+) Node name: (.*) Node index: (\d+)")
+_BUILT = re.compile(r"ComposeQnnGraph\] .* QNN_op_type: (\S+) .*\n((?: node_(?:in|out)puts:.*\n| name=.*\n)+)")
 _RENAMED = re.compile(r"_token_\d+$")
 
 
@@ -25,11 +26,12 @@ class Verdict(NamedTuple):
     taken: bool
     reason: str
 
-    @property
-    def quantised(self) -> bool:
-        """Whether it does without float arithmetic. A Quantize or Dequantize alone is as exact as in float32."""
-        operators = {node.operator for node in self.nodes}
-        return "QuantizeLinear" in operators or operators == {"DequantizeLinear"}
+
+def computes_in_floats(log: str) -> bool:
+    """Quantize and Dequantize are as exact as in float32, and so are the Transposes beside them. Alone, one rounds."""
+    operators = {operator for operator, tensors in _BUILT.findall(log) if "dataType=QNN_DATATYPE_FLOAT" in tensors}
+    edges = operators & {"Quantize", "Dequantize"}
+    return bool(operators - edges - {"Transpose"} if edges else operators)
 
 
 def last_verdicts(log: str) -> list[Verdict]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from opgold.runtimes.onnxruntime import placement as generic
 from opgold.runtimes.onnxruntime.qnn.chips import CHIPS
-from opgold.runtimes.onnxruntime.qnn.log import Verdict, last_verdicts
+from opgold.runtimes.onnxruntime.qnn.log import Verdict, computes_in_floats, last_verdicts
 from opgold.runtimes.onnxruntime.settings import ACCELERATORS, CPU
 from opgold.worker.job import Job, Report
 
@@ -18,6 +18,7 @@ _WITH_FLOAT16 = {chip.soc_model for chip in CHIPS.values() if chip.float16}
 _NAMING_THE_NODE = re.compile(r"\w+ node `.*` will not be assigned to QNN EP\.")
 _TENSOR_DUMP = re.compile(r"^(?:(?: node_\w+:| name=| type=|\tOperator type: |\tREASON : ).*|\x1b\[m|)\n", re.MULTILINE)
 _NO_REASON = "The compiler gave no reason."
+_NOT_OFFERED = "It is inside an If, Loop or Scan that was left."
 
 Left = list[dict[str, str]]
 
@@ -25,35 +26,33 @@ Left = list[dict[str, str]]
 def annotate(job: Job, report: Report) -> None:
     """As for any provider, and `placement` also has `left`: the node, operator and reason of each one on the CPU."""
     evidence, verdicts = report.details.pop("qnn", None), last_verdicts(report.log)
+    in_floats = computes_in_floats(report.log)
     generic.annotate(job, report)
     if not job.options.get("verbose"):
         report.log = _TENSOR_DUMP.sub("", report.log)
     if evidence is None:
         report.placement = _intended(verdicts) if verdicts else None
     elif report.placement:
-        _complete(report, report.placement, evidence, verdicts)
+        _complete(job, report, report.placement, evidence, verdicts)
+        if report.status == "ok" and in_floats and evidence["used"] in _WITH_FLOAT16:
+            report.precision = "float16"
 
 
-def _complete(report: Report, placed: dict[str, Any], evidence: Mapping[str, Any], verdicts: list[Verdict]) -> None:
+def _complete(
+    job: Job, report: Report, placed: dict[str, Any], evidence: Mapping[str, Any], verdicts: list[Verdict]
+) -> None:
     asked, used = evidence["asked"], evidence["used"]
     busy = {name for name, share in placed["providers"].items() if share["nodes"]}
-    if not busy:
-        report.status, report.message = "unavailable", "The model was folded to constants, so no node reached the NPU."
+    if not (busy or job.load_only):
+        report.status, report.stage = "unavailable", "place"
+        report.message = "The model was folded to constants, so no node reached the NPU."
     elif used != asked and (used is not None or QNN in busy):  # where it compiles nothing, it may write no trace
         instead = "did not say for which it compiled" if used is None else f"compiled for {used}"
-        report.status, report.placement = "error", None
+        report.status, report.stage, report.placement = "error", "place", None
         report.message = f"QNN was asked for soc_model {asked}, and {instead}. Check the session's options and its log."
     else:
         placed.update(_explained(_left(evidence["on_cpu"], [*_declined(verdicts), *evidence["declined"]])))
         report.details["soc_model"] = used
-        if QNN in busy and used in _WITH_FLOAT16 and not _took_only_integers(verdicts):
-            report.precision = "float16"
-
-
-def _took_only_integers(verdicts: list[Verdict]) -> bool:
-    """The Transposes that a change of layout puts around quantised nodes lose nothing. Alone, one rounds."""
-    computing = [each for each in verdicts if each.taken and [node.operator for node in each.nodes] != ["Transpose"]]
-    return bool(computing) and all(verdict.quantised for verdict in computing)
 
 
 def _left(on_cpu: Sequence[Sequence[str]], declined: Sequence[Sequence[str]]) -> Left:
@@ -61,7 +60,9 @@ def _left(on_cpu: Sequence[Sequence[str]], declined: Sequence[Sequence[str]]) ->
     reasons = defaultdict(list)
     for name, operator, reason in declined:
         reasons[name, operator].append(reason)
-    found = [_entry(name, operator, (reasons[name, operator] or [""]).pop()) for name, operator in reversed(on_cpu)]
+    # The compiler is asked about such a node as a whole, and never about those within it.
+    unasked = _NOT_OFFERED if any(operator in ("If", "Loop", "Scan") for _, operator in on_cpu) else ""
+    found = [_entry(name, operator, (reasons[name, operator] or [unasked]).pop()) for name, operator in on_cpu[::-1]]
     return found[::-1]
 
 
