@@ -15,9 +15,12 @@ from onnx import numpy_helper
 import opgold
 from opgold import OpgoldError, Tolerance
 from opgold.accuracy.pointer import pointer
+from opgold.accuracy.request import Request
+from opgold.accuracy.study import measure
 from opgold.formats import convert
 from opgold.formats.model_file import open_model
 from opgold.formats.onnx.graphs import onnx_artifact
+from opgold.sources.user_models import UserOptions
 from support.needs import need
 from support.runs import run_opgold
 from support.shipped import make_packages, to_ort
@@ -53,7 +56,12 @@ def test_a_sound_model_passes_with_the_figures_that_numpy_gives(net):
     assert figures["top1"] == np.mean(got.argmax(1) == want.argmax(1))
     assert figures["worst_sample"] == f"{each.argmin()}.npz"
     assert done.record["accuracy"]["shipped_bytes"] == shipped.stat().st_size
-    for words in ("speed-up", "on disk", "SQNR >= 20 dB and top-1 agreement >= 0.7"):
+    for words in (
+        "speed-up",
+        "over original.onnx on onnxruntime",
+        "on disk",
+        "SQNR >= 20 dB and top-1 agreement >= 0.7",
+    ):
         assert words in done.output
     assert "generated" not in done.output
 
@@ -134,6 +142,14 @@ def test_a_limit_that_holds_no_output_is_never_green(session, tmp_path):
     with pytest.raises(OpgoldError, match="top-1 agreement applies to nothing"):
         net.measure(session, net.save(), min_top1=0.9)
     assert not session.check(net.save(), tolerance=Tolerance(min_top1=0.9)).ok
+
+
+def test_swapped_models_get_a_warning(net, session):
+    request = Request.of(
+        net.quantised(), net.save(), net.samples, None, "host", UserOptions(), layers=False, timed=False
+    )
+    assert "The original comes first" in measure(session.engine, request).notes[0]
+    assert not net.measure(session, net.quantised()).notes
 
 
 def test_a_random_output_is_unchecked(session, tmp_path):

@@ -293,18 +293,22 @@ def test_the_cure_takes_in_every_bad_layer_and_a_gemm_that_the_quantiser_renames
     assert operators(cured).count("MatMulInteger") == 1
 
 
-def test_the_cure_of_four_bit_weights_makes_a_model(session, tmp_path, monkeypatch):
-    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+@pytest.mark.parametrize("form", ["QOperator", "QDQ"])
+def test_the_cure_of_four_bit_weights_makes_a_model(form, session, tmp_path, monkeypatch):
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer, QuantFormat
 
     monkeypatch.chdir(tmp_path)
     net = chain(tmp_path, "h = MatMul(x, a) g = MatMul(h, b) y = MatMul(g, c)")
-    quantiser = MatMulNBitsQuantizer(onnx.load(net.save()), block_size=16, nodes_to_exclude=["node_y"])
+    made = {"block_size": 16, "quant_format": QuantFormat[form], "nodes_to_exclude": ["node_y"]}
+    quantiser = MatMulNBitsQuantizer(onnx.load(net.save()), **made)
     quantiser.process()
     result = net.measure(session, net.save("int4", quantiser.model.model), min_sqnr=15)
     assert (result.outcome, *found(result)) == ("wrong", "node_h", "coarse scale")
     cured = pasted(net, result)
     assert net.measure(session, cured, min_sqnr=15).outcome == "ok"
-    assert onnx.load(cured).graph.node[1] == quantiser.model.model.graph.node[1]
+    assert "4 bits" in result.accuracy["why"]
+    (kept,) = (node for node in onnx.load(cured).graph.node if node.op_type != "MatMul")
+    assert kept in quantiser.model.model.graph.node
 
 
 @pytest.mark.parametrize("made", [{"op_types_to_quantize": ["Conv"]}, {"nodes_to_exclude": ["node_c4", "node_y"]}])

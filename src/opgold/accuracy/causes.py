@@ -10,7 +10,6 @@ from onnx import NodeProto
 
 from opgold.accuracy.graph import ON_BARE_INTEGERS, Graph, Quantiser, Value
 from opgold.accuracy.lineup import Layer, cosine
-from opgold.formats.onnx.graphs import attribute
 from opgold.golden.compare import Array, finite
 from opgold.golden.fidelity import Energy
 from opgold.golden.tolerance import PRECISIONS
@@ -85,8 +84,8 @@ def likely_cause(layer: Layer, seen: Evidence, original: Graph, shipped: Graph, 
     likeliest = max(suspects, key=lambda each: each[0], default=None)
     if likeliest and likeliest[0] > _ENOUGH * error:
         return likeliest[1:]
-    if bits := block_bits(layer):
-        return Cause.COARSE, f"its weights are held in {bits} bits"
+    if layer.blocks:
+        return Cause.COARSE, f"its weights are held in {layer.blocks.bits} bits"
     if kernels.saturate and _may_saturate(layer, theirs):
         return (
             Cause.SATURATED,
@@ -95,11 +94,6 @@ def likely_cause(layer: Layer, seen: Evidence, original: Graph, shipped: Graph, 
     if halved:
         return Cause.ROUNDING, "nothing is out of float16's range, but it keeps only three digits"
     return Cause.UNKNOWN, "no scale or weight explains the error, so the runtime's kernel may be at fault"
-
-
-def block_bits(layer: Layer) -> int | None:
-    """The width of its weights, if they alone are quantised, in blocks."""
-    return next((attribute(node, "bits", 4) for node in layer.shipped_nodes if node.op_type == "MatMulNBits"), None)
 
 
 def is_halved(layer: Layer) -> bool:

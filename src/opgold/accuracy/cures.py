@@ -1,16 +1,15 @@
 """What to give the converter so that the culprit does no more harm, as Python that can be pasted."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from statistics import mode
 
 import numpy as np
 from onnx import NodeProto
 
-from opgold.accuracy.causes import SEVEN_BITS, Cause, Evidence, Kernels, block_bits, is_dynamic, is_halved
-from opgold.accuracy.graph import Graph, Value, label
+from opgold.accuracy.causes import SEVEN_BITS, Cause, Evidence, Kernels, is_dynamic, is_halved
+from opgold.accuracy.graph import Blocks, Graph, Value, label
 from opgold.accuracy.lineup import Layer
-from opgold.formats.onnx.graphs import attribute
 from opgold.golden.arithmetic import SELECTING
 from opgold.golden.compare import Array
 
@@ -43,18 +42,18 @@ class Cures:
         if cause == Cause.SATURATED:
             call = self._quantise([], reduce_range="True")
             return f"# ARM cores, and x86 with VNNI, do not saturate. For this one:\n{call}"
-        more = len(layers) - 1
-        remarks = [f"# With {more} more layer{'s' * (more > 1)} that would miss the limit alone."] * bool(more)
+        remarks = [f"# {len(layers)} of the {len(self.seen)} layers miss the limit alone."] * (len(layers) > 1)
         if cause in _OF_FLOAT16:
             return "\n".join([*remarks, self._halve(layers, cause)])
-        if block_bits(culprit):
-            return "\n".join([*remarks, self._in_blocks(layers)])
+        if culprit.blocks:
+            return "\n".join([*remarks, self._in_blocks(layers, culprit.blocks)])
         remarks += ["# Calibrate on samples like these, or else:"] * (cause == Cause.CLIPPED)
         return "\n".join([*remarks, self._quantise(layers)])
 
     @property
     def _is_quantised(self) -> bool:
-        return bool(self.shipped.quantisers) or is_dynamic(self.shipped.nodes) or any(map(block_bits, self.seen))
+        in_blocks = any(each.blocks for each in self.seen)
+        return in_blocks or bool(self.shipped.quantisers) or is_dynamic(self.shipped.nodes)
 
     def _halve(self, layers: Sequence[Layer], cause: Cause) -> str:
         # A value that float16 cannot hold must stay in float32 until some layer has brought it back into range.
@@ -67,15 +66,15 @@ class Cures:
         call = f"onnx.save(float16.convert_float_to_float16(model, {options}), 'cured.onnx')"
         return self._script("from onnxconverter_common import float16", nodes, call)
 
-    def _in_blocks(self, layers: Sequence[Layer]) -> str:
-        like = next(node for node in layers[0].shipped_nodes if node.op_type == "MatMulNBits")
-        kept = [node for node in _nodes(each for each in self.seen if not block_bits(each)) if node.op_type == "MatMul"]
-        nodes = [*_nodes(layers), *filter(self.original.weights, kept)]
-        options = {name: attribute(like, name) for name in ("bits", "block_size", "accuracy_level")}
-        options |= {"is_symmetric": not any(like.input[3:4]), "nodes_to_exclude": self._names(nodes)}
+    def _in_blocks(self, layers: Sequence[Layer], blocks: Blocks) -> str:
+        kept = [node for node in _nodes(each for each in self.seen if not each.blocks) if node.op_type == "MatMul"]
+        nodes, options = [*_nodes(layers), *filter(self.original.weights, kept)], asdict(blocks)
+        options["quant_format"] = options.pop("as_qdq") and "QuantFormat.QDQ"
+        options["nodes_to_exclude"] = self._names(nodes)
         listed = ", ".join(f"{name}={value}" for name, value in options.items() if value)
+        imported = "MatMulNBitsQuantizer" + ", QuantFormat" * blocks.as_qdq
         return self._script(
-            "from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer",
+            f"from onnxruntime.quantization.matmul_nbits_quantizer import {imported}",
             nodes,
             f"quantiser = MatMulNBitsQuantizer(model, {listed})",
             "quantiser.process()",

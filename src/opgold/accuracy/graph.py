@@ -61,6 +61,17 @@ class Quantiser:
         return each.astype(np.float32).reshape(shape)
 
 
+@dataclass(frozen=True)
+class Blocks:
+    """How weights are quantised that have a scale for each block, in the words of ONNX Runtime's quantiser."""
+
+    bits: int
+    block_size: int
+    is_symmetric: bool
+    accuracy_level: int | None
+    as_qdq: bool
+
+
 @dataclass(eq=False)
 class Value:
     root: str  # the tensor that its node writes
@@ -127,6 +138,17 @@ class Graph:
         settings = {name for each in (*node.input, *node.output) for name in self._settings(each)}
         found = (self._weight(name) for name in node.input if name not in settings and name not in self.values)
         return [each for each in found if each]
+
+    def blocks(self, node: NodeProto) -> Blocks | None:
+        if node.op_type == "MatMulNBits":
+            size, level = attribute(node, "block_size"), attribute(node, "accuracy_level")
+            return Blocks(attribute(node, "bits", 4), size, not any(node.input[3:4]), level, as_qdq=False)
+        for maker in (self.makers[name] for name in node.input if name in self.makers and name not in self.values):
+            size = maker.op_type == "DequantizeLinear" and attribute(maker, "block_size", 0)
+            if size and (dtype := self.types.get(maker.input[0])) is not None and "int" in dtype.name:
+                low, high = _integer_limits(dtype)
+                return Blocks((high - low).bit_length(), size, not any(maker.input[2:3]), None, as_qdq=True)
+        return None
 
     def _settings(self, name: str) -> tuple[str, ...]:
         return self.quantisers[name].names if name in self.quantisers else ()

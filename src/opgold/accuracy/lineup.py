@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from onnx import NodeProto
 
-from opgold.accuracy.graph import Graph, Value, label
+from opgold.accuracy.graph import Blocks, Graph, Value, label
 from opgold.formats.onnx.graphs import attribute
 from opgold.golden.arithmetic import SELECTING
 from opgold.golden.compare import Array
@@ -30,6 +30,7 @@ class Layer:
     inputs: list[tuple[Value, Value]]  # in the original, and in the shipped model
     bounds: tuple[float, float] | None  # of the Relu or Clip that alone reads it
     is_masked: bool  # it holds attention scores, or their mask
+    blocks: Blocks | None  # if its weights alone are quantised, in blocks
 
     @cached_property
     def node(self) -> NodeProto:
@@ -90,9 +91,8 @@ def line_up(original: Graph, shipped: Graph, pairs: Mapping[Value, Value]) -> li
             nodes, read = _back_from(ours, original, counterpart)
             theirs = _back_from(counterpart[ours], shipped, pairs)[0]
             inputs = [(each, counterpart[each]) for each in read]
-            layers.append(
-                Layer(ours, counterpart[ours], nodes, theirs, inputs, _bounds(ours, original), ours in masked)
-            )
+            bounds, blocks = _bounds(ours, original), next(filter(None, map(shipped.blocks, theirs)), None)
+            layers.append(Layer(ours, counterpart[ours], nodes, theirs, inputs, bounds, ours in masked, blocks))
     return layers
 
 

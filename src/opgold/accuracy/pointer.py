@@ -1,4 +1,4 @@
-"""Tells `compare` when its question is one for `accuracy`."""
+"""Tells `compare` when its question is one for `accuracy`, and `accuracy` when its models are swapped."""
 
 import shlex
 
@@ -15,6 +15,13 @@ def pointer(original: Artifact, shipped: Artifact, paths: tuple[str, str]) -> st
         return None
     command = shlex.join(["opgold", "accuracy", *paths, "--inputs", "SAMPLES"])
     return f"{paths[1]} is {min(ways)}, so it is bound to differ. To learn whether that hurt, and where, run: {command}"
+
+
+def swapped(original: Artifact, shipped: Artifact) -> str | None:
+    """A warning, if it is the other way round."""
+    if not (ways := _narrowed(original)) or _narrowed(shipped):
+        return None
+    return f"Warning: the original is {min(ways)}, and the shipped model does not seem to be. The original comes first."
 
 
 def _narrowed(model: Artifact) -> set[str]:

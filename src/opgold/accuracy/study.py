@@ -12,6 +12,7 @@ import numpy as np
 from opgold.accuracy import causes
 from opgold.accuracy.floors import Floors
 from opgold.accuracy.layers import Layers, NoLayers
+from opgold.accuracy.pointer import swapped
 from opgold.accuracy.request import Request, bytes_on_disk
 from opgold.accuracy.runner import Runner
 from opgold.accuracy.samples import Sample
@@ -70,7 +71,7 @@ class _Study:
         self._untouched, self._exposed = Fidelity(tolerance), Fidelity(tolerance)  # of the samples that have layers
         self._layered: list[str] = []
         self._unknown: dict[str, Unknown] = {}
-        self._notes = [*request.samples.notes]
+        self._notes = [*request.samples.notes, *filter(None, [swapped(request.original, request.shipped)])]
         self._first: tuple[Run, Tensors, Golden] | None = None
         self._matching = self._matched()
         self._layers: Layers | None = None
@@ -182,6 +183,8 @@ class _Study:
             goldens.doubt_inputs(generated, run.seen.message, self._runner.engine.harness)
 
     def _why_unchecked(self, run: Run, golden: Golden) -> str | None:
+        if self._unknown and not golden.outputs:
+            return f"It ran, but nothing could be measured. {why_unchecked(self._unknown)}"
         if self._unknown:
             return f"It is within its limits as far as it could be checked. {why_unchecked(self._unknown)}"
         if not golden.outputs:
@@ -196,8 +199,8 @@ class _Study:
         # No layer explains an output that is missing, or has another shape.
         failed = {each.output: each.kind not in (Kind.NAME, Kind.DTYPE, Kind.SHAPE) for each in self._all.mismatches()}
         outputs = [name for name in failed if failed[name]] if failed else self._request.output_names
-        figures = self._all.record()["outputs"]
-        limit = max((figures[name]["limits"].get("sqnr_db", 0) for name in outputs if failed), default=-math.inf)
+        recorded = self._all.record()["outputs"]
+        limit = max((recorded[name]["limits"].get("sqnr_db", 0) for name in outputs if failed), default=-math.inf)
         blame, disagreements = self._layers.blame(outputs, limit), self._disagreements()
         for name, untouched, exposed in disagreements:
             figures = f"{in_words('sqnr_db', untouched)} untouched, and {in_words('sqnr_db', exposed)}"
@@ -215,7 +218,7 @@ class _Study:
                 "float32, and a GPU or an NPU would not."
             )
         elif blame and failed:
-            self._notes += _unexplained(rows, blame["culprit"], {name: figures[name]["sqnr_db"] for name in outputs})
+            self._notes += _unexplained(rows, blame["culprit"], {name: recorded[name]["sqnr_db"] for name in outputs})
         agrees = {"layer_samples": len(self._layered), "exposed_agrees": not disagreements}
         return {**agrees, "layers": rows, "culprit": None, **blame}
 

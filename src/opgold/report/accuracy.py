@@ -32,6 +32,7 @@ def accuracy_frame(result: Result) -> Frame:
         "outcome": str(result.outcome),
         "message": result.message,
         "notes": result.notes,
+        "placement": result.placement,
         **{name: record.get(name) for name in ("culprit", "cause", "why", "cure")},
     }
     return frame
