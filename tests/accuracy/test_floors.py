@@ -62,6 +62,7 @@ def test_samples_that_bring_out_nothing_are_never_green(text, session, tmp_path)
     net = net_of(text, {}, [{"x": np.float32([1, 2, 3])}], tmp_path)
     with pytest.raises(OpgoldError, match="nothing to measure"):
         net.measure(session, net.save(), inputs=[{"x": np.float32([-1, -2, -3])}])
+    assert net.measure(session, net.save()).outcome == "ok"
 
 
 def test_a_zeroed_sample_makes_the_run_wrong(session, tmp_path):
@@ -69,5 +70,5 @@ def test_a_zeroed_sample_makes_the_run_wrong(session, tmp_path):
     samples[18]["x"] *= -1
     net, other = (net_of(f"y = {operator}(x)", {}, samples, tmp_path) for operator in ("Abs", "Relu"))
     result = net.measure(session, other.save("other"))
-    assert (result.outcome, result.accuracy["culprit"]) == ("wrong", "node_y")
+    assert (result.outcome, result.accuracy["culprit"]) == ("wrong", "node_y"), result.notes
     assert "inputs[18] is ruined" in result.message

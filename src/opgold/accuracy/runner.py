@@ -7,6 +7,7 @@ from typing import Self
 from opgold.engine import goldens
 from opgold.engine.core import Engine
 from opgold.engine.run import Run
+from opgold.errors import OpgoldError
 from opgold.sources.tests import Checking, Test, TestData
 from opgold.suite.target import Target
 from opgold.worker.job import Artifact, Tensors
@@ -25,7 +26,7 @@ class Runner:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind:
+        if kind and not issubclass(kind, OpgoldError):  # after which the session goes on, and needs its workers
             self.engine.interrupt()
         self._oracle.shutdown(cancel_futures=True)
 
