@@ -88,17 +88,6 @@ def test_it_stops_at_what_is_not_ready(mac, tmp_path, state, check, status, cure
     assert_nothing_private(seen)
 
 
-def test_a_compute_unit_is_not_proved_without_a_compute_plan(mac, tmp_path, monkeypatch):
-    need_wheel("coremltools")
-    monkeypatch.setattr(Link, "round_trip", lambda link: "left out")
-    monkeypatch.setattr(Link, "launches", lambda link: "left out")
-    monkeypatch.delitem(spec._UNITS, "CPU_AND_GPU")
-    mac.plug_in(os="17.3")
-    seen = visit("ipad", tmp_path)
-    seen.assert_stops_at("model", 1, "No model ran where it was sent")
-    assert "The compute plan needs iOS 17.4" in seen.said("model", "not checked")
-
-
 def test_a_lock_that_devicectl_does_not_tell_is_not_passed(mac, tmp_path, monkeypatch):
     monkeypatch.delenv("OPGOLD_APPLE_TEAM")
     mac.plug_in(locked=None)

@@ -2,13 +2,16 @@
 
 import re
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from opgold import Session, devices
+from opgold.cli import doctor_command
 from opgold.devices.base import TimingFailed
+from opgold.devices.checkup import NotChecked
 from opgold.doctor import link, models
 from opgold.doctor.privacy import Censor
 from opgold.doctor.providers import Provider
@@ -18,6 +21,17 @@ from opgold.suite.target import Target
 from support.doctor import GENERAL, shorten, visit
 from support.needs import need
 from support.runs import run_opgold
+
+
+@pytest.fixture(scope="module")
+def session():
+    """Shared, so that the oracle starts once."""
+    with Session() as session:
+        yield session
+
+
+def provider_on(session, device, unit=""):
+    return Provider(session.engine, session.engine.connect(Target(Runtime("onnxruntime"), device)), unit, {})
 
 
 def test_the_host_passes_with_every_runtime_that_it_has(tmp_path, monkeypatch):
@@ -55,12 +69,10 @@ def test_an_emulated_core_passes_shows_how_it_sums_and_is_not_timed(tmp_path):
 
 
 @pytest.mark.usefixtures("qemu")
-def test_a_core_without_float16_arithmetic_sums_wider():
-    with Session() as session:
-        connection = session.engine.connect(Target(Runtime("onnxruntime"), "arm64-a53"))
-        provider = Provider(session.engine, connection, "", {})
-        assert provider.model().startswith("the convolution is right")
-        assert provider.sums() == "wider than float16"
+def test_a_core_without_float16_arithmetic_sums_wider(session):
+    provider = provider_on(session, "arm64-a53")
+    assert provider.model().startswith("the convolution is right")
+    assert provider.sums() == "wider than float16"
 
 
 NPU, CPU = {"nodes": 1, "operators": {"Relu": 1}}, {"nodes": 1, "operators": {"Conv": 1}}
@@ -123,7 +135,7 @@ def worker():
 
 
 @pytest.fixture
-def outside(worker, monkeypatch, tmp_path):
+def outside(worker, session, monkeypatch, tmp_path):
     class Outside(Device):
         def supports(self, runtime):
             return runtime.label == "onnxruntime"
@@ -138,6 +150,7 @@ def outside(worker, monkeypatch, tmp_path):
             return (Misreading if self.serial in link.FAULTS else Faulty)(worker, self.serial)
 
     monkeypatch.setattr(devices, "DEVICES", {"outside": Outside, "host": devices.DEVICES.get("host")})
+    monkeypatch.setattr(doctor_command, "Session", lambda notify: nullcontext(session))
 
     def visit_with(flaw):
         if flaw != "tires":
@@ -169,6 +182,11 @@ def test_a_device_on_which_nothing_was_proved_does_not_pass(outside, flaw, check
     seen.assert_stops_at(check, 1, "nothing shows that this device works")
     assert why in seen.said(check, "not checked")
     assert not seen.said(check)
+
+
+def test_a_compute_unit_is_not_proved_without_a_placement(session):
+    with pytest.raises(NotChecked, match="does not tell which unit"):
+        provider_on(session, "host", unit="NPU").model()
 
 
 def test_an_accelerator_that_rounds_is_not_taken_for_a_bad_cable(outside):

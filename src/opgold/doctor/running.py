@@ -30,5 +30,5 @@ def run_case(engine: Engine, case: Case, target: Target, checking: Checking = Ch
         raise OpgoldError(seen.message)
     raise OpgoldError(
         f"The {case.name} model ended as `{seen.outcome}` in {seen.stage}: {seen.message.rstrip('.')}. Try another "
-        f"release of {target.runtime.name}, or report it to its makers with the file below."
+        f"release of {target.runtime.label}, or report it to its makers with the file below."
     )
