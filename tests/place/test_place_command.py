@@ -3,6 +3,7 @@
 import csv
 import json
 import shlex
+import sys
 from dataclasses import replace
 
 import pytest
@@ -84,6 +85,11 @@ def test_no_install_is_offered_where_the_simulator_cannot_run(monkeypatch):
         ready, (line,) = targets.at_hand(targets.named(["nnapi", "htp-sm7325", "htp-sm8650"], []), engine)
     assert [each.name for each in ready] == ["nnapi"]
     assert line.startswith("Not shown: htp-sm7325, htp-sm8650. Qualcomm's simulator needs x86-64 Linux")
+
+
+def test_a_release_of_qnn_that_is_named_is_never_passed_over(split):
+    done = run_opgold("place", split, f"--runtime=onnxruntime:qnn@{sys.executable}", "--min-share=0.5")
+    assert (done.status, done.records) == (2, [])  # this Python has no QNN
 
 
 @pytest.mark.parametrize(

@@ -52,16 +52,23 @@ def at_hand(accelerators: Sequence[Accelerator], engine: Engine) -> tuple[list[A
         runtime = each.target.runtime
         try:
             engine.harness.connections.device(each.target.device)  # no install is offered where it could not run
-            if not (each.predicted or environments.is_made(runtime)):
+            if not (each.predicted or _is_named(runtime) or environments.is_made(runtime)):
                 install = f"Naming one with --on installs {runtime.spec.distribution}. {runtime.spec.licence}"
                 raise Unavailable(install.strip())
             if not each.predicted:
                 engine.connect(each.target)
         except Unavailable as reason:
+            if _is_named(runtime):
+                raise
             absent.setdefault(str(reason), []).append(each.name)
         else:
             ready.append(each)
     return ready, [f"Not shown: {', '.join(names)}. {reason}" for reason, names in absent.items()]
+
+
+def _is_named(runtime: Runtime) -> bool:
+    """To name a release of a plugin asks for its targets, which must not then be passed over."""
+    return bool(runtime.spec.devices and (runtime.version or runtime.python))
 
 
 def check_options(options: Mapping[str, Any], accelerators: Sequence[Accelerator]) -> None:
