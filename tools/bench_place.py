@@ -5,26 +5,35 @@
 Each figure is the whole command: its start, the worker's, the prediction, and every cure that it tries.
 """
 
+import os
+import statistics
 import sys
+from itertools import product
 from pathlib import Path
 
-from benchmarking import BIN, machine, medians
+from benchmarking import BIN, machine, run
 
 ROUNDS = 3
 LIMIT_SECONDS = 10
 
 
+def measured(model: str, target: str, folder: Path) -> tuple[float, float]:
+    """Seconds on the clock, and of processor time in all its processes."""
+    before = os.times()
+    wall = run([BIN / "opgold", "place", f"{model}.onnx", "--on", target], folder)
+    after = os.times()
+    return wall, after.children_user + after.children_system - before.children_user - before.children_system
+
+
 def main(folder: Path) -> None:
-    commands = {
-        f"{model} on {target}": [BIN / "opgold", "place", f"{model}.onnx", "--on", target]
-        for model in ("minilm", "resnet50")
-        for target in ("coreml", "nnapi")
-    }
     print(machine())
-    seconds = medians(commands, folder, ROUNDS)
-    for name, median in seconds.items():
-        print(f"{name:<20}{median:5.1f} s")
-    if max(seconds.values()) > LIMIT_SECONDS:
+    longest = 0.0
+    for model, target in product(("minilm", "resnet50"), ("coreml", "nnapi")):
+        rounds = [measured(model, target, folder) for _ in range(ROUNDS)]
+        wall, processor = map(statistics.median, zip(*rounds, strict=True))
+        print(f"{f'{model} on {target}':<20}{wall:5.1f} s, {processor:5.1f} s of processor time")
+        longest = max(longest, wall)
+    if longest > LIMIT_SECONDS:
         sys.exit(f"A prediction took over {LIMIT_SECONDS} s.")
 
 
