@@ -26,7 +26,9 @@ class DequantizeLinear(OpRun):
 
     def _run(self, x: Array, scale: Array, zero_point: Array | None = None, **settings: Any) -> tuple[Array]:
         zero = 0 if zero_point is None else _spread(zero_point.astype(np.float64), x, settings)
-        real = (x.astype(np.float64) - zero) * _spread(scale.astype(np.float64), x, settings)
+        real = x.astype(np.float64)
+        real -= zero
+        real *= _spread(scale.astype(np.float64), x, settings)
         wanted = settings.get("output_dtype")
         return (np.asarray(real).astype(helper.tensor_dtype_to_np_dtype(wanted) if wanted else scale.dtype),)
 
@@ -43,7 +45,9 @@ class QuantizeLinear(OpRun):
         zero = 0 if zero_point is None else _spread(zero_point.astype(np.float64), x, settings)
         if "int" in dtype.name:
             limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
-            return (np.asarray(np.clip(np.rint(steps) + zero, limits.min, limits.max)).astype(np.int32).astype(dtype),)
+            np.rint(steps, out=steps)
+            steps += zero
+            return (steps.clip(limits.min, limits.max, out=steps).astype(np.int32).astype(dtype),)
         real = np.asarray(np.where(zero == 0, steps, steps + zero), np.float32)  # adding zero would lose a -0
         saturates = settings.get("saturate", 1) and dtype.name.startswith("float8")
         return (np.asarray(numpy_helper.saturate_cast(real, dtype) if saturates else real.astype(dtype)),)

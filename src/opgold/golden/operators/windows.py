@@ -12,6 +12,8 @@ from onnx.reference.op_run import OpRun
 
 Array = NDArray[Any]
 
+_MOST_UNFOLDED = 1 << 23  # values that a convolution may copy out of its windows at once
+
 
 @dataclass(frozen=True)
 class _Axis:
@@ -64,7 +66,7 @@ def _spatial(picks: Iterable[slice]) -> Any:
 def _taps(x: Array, axes: list[_Axis], fill: Any) -> Iterator[Array]:
     """For each position in the kernel, the value that it meets in every window."""
     widths = [(axis.before, max(int(axis.positions().max(initial=0)) + 1 - axis.size, 0)) for axis in axes]
-    padded = np.pad(x, [(0, 0), (0, 0), *widths], constant_values=fill)
+    padded = np.pad(x, [(0, 0), (0, 0), *widths], constant_values=fill) if np.any(widths) else x
     for tap in itertools.product(*(range(axis.kernel) for axis in axes)):
         starts = [index * axis.dilation for index, axis in zip(tap, axes, strict=True)]
         picks = [slice(at, at + axis.windows * axis.stride, axis.stride) for at, axis in zip(starts, axes, strict=True)]
@@ -125,11 +127,17 @@ def convolved(x: Array, w: Array, bias: Array | None, given: dict[str, Any]) -> 
     if x.shape[1] != group * w.shape[1]:
         raise ValueError(f"{x.shape[1]} channels do not fit weights of shape {w.shape} in {group} groups")
     sizes = [axis.windows for axis in axes]
-    kernel = np.moveaxis(w.reshape(group, len(w) // group, w.shape[1], -1), -1, 0)
-    y = np.zeros((len(x), group, len(w) // group, math.prod(sizes)), x.dtype)
-    for weights, tap in zip(np.ascontiguousarray(kernel), _taps(x, axes, 0), strict=True):
-        columns = np.ascontiguousarray(tap).reshape(len(x), group, w.shape[1], y.shape[-1])
-        y += weights * columns if w.shape[1] == 1 else weights @ columns
+    places, terms, taps = math.prod(sizes), math.prod(w.shape[1:]), _taps(x, axes, 0)
+    if w.shape[1] > 1 and len(x) * group * terms * places <= _MOST_UNFOLDED:  # one product is much faster than many
+        first, *rest = taps
+        unfolded = (np.stack([first, *rest], 2) if rest else first).reshape(len(x), group, terms, places)
+        y = (w.reshape(group, len(w) // group, terms) @ unfolded).astype(x.dtype, copy=False)
+    else:
+        kernel = np.moveaxis(w.reshape(group, len(w) // group, w.shape[1], -1), -1, 0)
+        y = np.zeros((len(x), group, len(w) // group, places), x.dtype)
+        for weights, tap in zip(np.ascontiguousarray(kernel), taps, strict=True):
+            columns = np.ascontiguousarray(tap).reshape(len(x), group, w.shape[1], places)
+            y += weights * columns if w.shape[1] == 1 else weights @ columns
     result = y.reshape(len(x), len(w), *sizes)
     return result if bias is None else result + bias.reshape(-1, *[1] * len(axes))
 

@@ -26,8 +26,11 @@ def with_flips(result: Sampled, low: Any, high: Any, seed: int) -> Sampled:
         return result
     for sample in result.samples:
         missed &= sample == exact
-    chosen = (np.abs(next(noise(np.arange(exact.size).reshape(exact.shape), seed))) * 254).round() % SAMPLES
-    samples = (np.where(missed & (chosen == index), other, result.sample(index)) for index in range(SAMPLES))
+    places = np.flatnonzero(missed)
+    chosen = (np.abs(next(noise(places, seed))) * 254).round() % SAMPLES
+    samples = [np.array(result.sample(index), np.result_type(other, result.sample(index))) for index in range(SAMPLES)]
+    for index, sample in enumerate(samples):
+        sample.put(tipped := places[chosen == index], other.take(tipped))
     return replace(result, samples=tuple(like(exact, each) for each in samples))
 
 

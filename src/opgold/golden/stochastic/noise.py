@@ -33,7 +33,7 @@ def noise(keys: Any, seed: int) -> Iterator[Any]:
     for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
         mixed *= np.uint64(multiplier)
         mixed ^= mixed >> np.uint64(32)
-    return (_DRAWS.take(each).reshape(np.shape(keys)) for each in mixed.view(np.uint8).reshape(-1, 8).T)
+    return (_DRAWS[each].reshape(np.shape(keys)) for each in mixed.view(np.uint8).reshape(-1, 8).T)
 
 
 def rounding(value: Any, precision: Precision) -> Any:
