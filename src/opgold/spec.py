@@ -97,6 +97,8 @@ class Spec:
     default_variant: str = ""  # what the bare name stands for
     emulated: tuple[str, ...] = ()  # variants that imitate the real thing: labelled, and never timed
     options: tuple[str, ...] = ()  # the keys that it takes from a case's options
+    # For a runtime that converts models itself: the variant that evaluates what it made, to tell whose a fault is.
+    without_kernels: str | None = None
     runs_on: str | None = None  # for a converter: the runtime that runs what it makes
     # Needs that a release does not declare: (variant or "*", its versions, requirements).
     pins: tuple[tuple[str, str, tuple[str, ...]], ...] = ()

@@ -18,9 +18,15 @@ from opgold.worker.job import Tensors
 def attributed(found: Findings, run: Run, reference: Reference, harness: Harness) -> Findings:
     """The same findings. If a converter had a hand in them, each mismatch of the runtime's is looked at again."""
     product, converter = run.conversion.product, run.conversion.made_by
-    if product is None or not any(each.cause == Cause.RUNTIME for each in found.mismatches):
+    own = run.target.runtime.spec.without_kernels
+    if not (product or own) or not any(each.cause == Cause.RUNTIME for each in found.mismatches):
         return found
-    reader, outputs = _read(product, run, harness)
+    if product:
+        reader, outputs = _read(product, run, harness)
+    else:
+        assert run.data
+        converter = f"{run.setting.runtime} {run.setting.version}'s converter"
+        reader, outputs = _read_by(replace(run.target.runtime, chosen_variant=own), run.data, run, harness)
     again = reference.examine(outputs, run.arithmetic, run.conversion.halved)
     wrong = {each.output for each in again.mismatches if each.cause == Cause.RUNTIME}
     runtime = jobs.release(run.runner)
@@ -48,11 +54,15 @@ def _read(product: TestData, run: Run, harness: Harness) -> tuple[str, Tensors]:
     if model_format.oracle_reads:
         exact = goldens.exact(test.with_data(product), harness)
         return "the oracle", {name: value for name, value in exact.items() if not isinstance(value, Unknown)}
-    label = model_format.reference_runtime
-    if label in (None, run.runner.target.runtime.label):  # it would only agree with itself
+    label = model_format.evaluator or model_format.reference_runtime
+    if not label or model_format.reference_runtime == run.runner.target.runtime.label:  # it would agree with itself
         return "", {}
+    return _read_by(Runtime.parse(label), product, run, harness)
+
+
+def _read_by(runtime: Runtime, data: TestData, run: Run, harness: Harness) -> tuple[str, Tensors]:
     try:
-        report, connection = jobs.run_on_host(test, Runtime.parse(label), product, harness)
+        report, connection = jobs.run_on_host(run.test, runtime, data, harness)
     except Unavailable:
         return "", {}
     return jobs.release(connection), report.outputs

@@ -83,12 +83,12 @@ def _through(test: Test, data: TestData, harness: Harness) -> tuple[TestData, Co
 
 def _product(report: Report, original: TestData, converter: Connection) -> tuple[TestData, Conversion]:
     """A converter that lowers the precision may have lowered that of the inputs and outputs too."""
-    model = report.converted
-    assert model
+    assert report.converted
+    model = formats.find_format(report.converted.format).unpacked(report.converted)
     sides = formats.find_format(model.format).ports(model) if report.precision else None
     halved = frozenset(port.name for side in sides or () for port in side if port.dtype == "float16")
     inputs = {name: value.astype("float16") if name in halved else value for name, value in original.inputs.items()}
-    sizes = {"model_bytes": len(original.model.read()), "converted_bytes": len(model.read())}
+    sizes = {"model_bytes": len(original.model.read()), "converted_bytes": len(report.converted.read())}
     product = replace(original, model=model, inputs=inputs)
     return product, Conversion(report.precision, halved, sizes, product, release(converter))
 

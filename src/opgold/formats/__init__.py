@@ -40,6 +40,7 @@ class Format:
     suffixes: tuple[str, ...] = ()  # of its files, in small letters and with the dot
     usual_runtime: str
     reference_runtime: str | None = None  # gives the golden, where the oracle cannot read the format
+    evaluator: str | None = None  # a runtime that is opgold's own reading of it, and so can tell a converter's fault
     oracle_reads = False
     own_oracle: str | None = None  # a backend that takes the oracle's place, on the Python of what is under test
     converters: Mapping[str, str] = {}  # if opgold lowers it to nothing: its makers' converter to each other format
@@ -57,6 +58,10 @@ class Format:
         refuse_missing(path)
         refuse_impostor(path, self.impostors)
         return Artifact(self.name, path=str(path.absolute()))
+
+    def unpacked(self, model: Artifact) -> Artifact:
+        """What a converter has sent, in the form that runtimes take."""
+        return model
 
     def ports(self, model: Artifact) -> tuple[list[Port], list[Port]] | None:
         """The inputs, those with a default last, and the outputs. None if only the case can tell."""

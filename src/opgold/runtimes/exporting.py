@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import json
 import textwrap
@@ -48,6 +49,7 @@ class TorchBackend(Backend):
                 if error.name != module:
                     raise
                 raise Missing(f"{distribution} is not installed in that Python. Install it, or leave out @.") from None
+        gc.freeze()  # or each collection during a conversion would walk all that was imported
 
     def facts(self) -> dict[str, Any]:
         return {name: metadata.version(name) for name in ("torch", *self.packages.values())}
@@ -66,14 +68,14 @@ class Exporter(TorchBackend):
 
     def convert(self, job: Job, context: Context) -> tuple[Artifact, str | None]:
         options, program = self.arguments(job), self.program(job)
-        names = [program.inputs, list(program.outputs)]
+        names = program.inputs, [*program.outputs]
         target = context.scratch() / f"model.{self.makes}"
         with refusals():
             self.export(program.model, *program.call, *names, str(target), **options)
-        return self.product(target, names, options)
+        return self.product(target, program), None
 
-    def product(self, target: Path, names: list[list[str]], options: dict[str, Any]) -> tuple[Artifact, str | None]:
-        return Artifact(self.makes, target.read_bytes(), meta={"names": names}), None
+    def product(self, target: Path, program: Program) -> Artifact:
+        return Artifact(self.makes, target.read_bytes())
 
     @classmethod
     def arguments(cls, job: Job) -> dict[str, Any]:
@@ -89,9 +91,13 @@ class Exporter(TorchBackend):
 
 def script_parts(job: Job, functions: list[Callable[..., Any]], **values: Any) -> ScriptParts:
     """The template's `loading` defines these functions, and `load(source)`."""
-    quoted = (
-        inspect.getsource(each) for each in (calling.arguments, calling.input_names, calling.static_export, *functions)
-    )
+    shared: list[Callable[..., Any]] = [
+        calling.arguments,
+        calling.input_names,
+        calling.flattened,
+        calling.static_export,
+    ]
+    quoted = map(inspect.getsource, [*shared, *functions])
     sources = [textwrap.dedent(each).removeprefix("@staticmethod\n") for each in quoted]
     names, made = job.model.meta.get("inputs") or list(job.inputs), "torch.export.load(source)"
     if job.model.format == "torch":

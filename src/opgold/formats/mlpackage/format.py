@@ -1,6 +1,10 @@
 """.mlpackage folders, as the host opens them. Their golden is stored, or is the original's."""
 
+import io
 import shutil
+import tempfile
+import weakref
+import zipfile
 from pathlib import Path
 
 from opgold.errors import BadInput
@@ -19,6 +23,7 @@ class MlPackageFormat(Format):
     name = "mlpackage"
     suffixes = (".mlpackage",)
     usual_runtime = "coreml"
+    evaluator = "coreml:emulated"
     is_folder = True
     has_signatures = True
 
@@ -32,6 +37,15 @@ class MlPackageFormat(Format):
             refuse_impostor(file)
         read_functions(path)
         return Artifact(self.name, path=str(path.absolute()))
+
+    def unpacked(self, model: Artifact) -> Artifact:
+        """From a ZIP archive, into a folder that lasts as long as the artifact."""
+        scratch = tempfile.mkdtemp(prefix="opgold-")
+        package = Artifact(self.name, path=str(Path(scratch, str(self.file_name()))), meta=model.meta)
+        weakref.finalize(package, shutil.rmtree, scratch, ignore_errors=True)
+        with explained("write", Path(scratch)), zipfile.ZipFile(io.BytesIO(model.data)) as archive:
+            archive.extractall(package.path)
+        return package
 
     def ports(self, model: Artifact) -> tuple[list[Port], list[Port]]:
         function = chosen_function(model)

@@ -31,10 +31,26 @@ def input_names(tensors: dict[str, Any], args: tuple[Any, ...], kwargs: dict[str
     return [name for each in tree_leaves((args, kwargs)) for name, tensor in tensors.items() if each is tensor]
 
 
+def flattened(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, tuple[Any, ...]]:
+    """A module that takes and returns nothing but tensors, in order, and its inputs."""
+    import torch
+    from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
+
+    leaves, structure = tree_flatten((args, kwargs))
+
+    class Flat(torch.nn.Module):  # type: ignore[misc]
+        def forward(self, *tensors: Any) -> tuple[Any, ...]:
+            given = iter(tensors)
+            args, kwargs = tree_unflatten([next(given) if torch.is_tensor(x) else x for x in leaves], structure)
+            return tuple(filter(torch.is_tensor, tree_leaves(self.inner(*args, **kwargs))))
+
+    flat = Flat().eval()
+    flat.inner = program if isinstance(program, torch.nn.Module) else program.module()
+    return flat, tuple(filter(torch.is_tensor, leaves))
+
+
 def static_export(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """An exported program for just these sizes."""
+    """An exported program of tensors alone, for just these sizes."""
     import torch
 
-    if isinstance(program, torch.nn.Module):
-        return torch.export.export(program, args, kwargs)
-    return torch.export.export(program.module(), args, kwargs) if program.range_constraints else program
+    return torch.export.export(*flattened(program, args, kwargs))

@@ -50,4 +50,7 @@ def _for_package(job: Job) -> ScriptParts:
     if any(port.dtype == np.uint8 or port.shape == (1, "classes") for port in (*inputs, *outputs)):
         raise NoScript("the package takes an image or gives class labels, which the script does not pass")
     values = {"program": None, "coreml": Options.of(job.options), "function": job.model.meta.get("signature")}
-    return ScriptParts(job.model, [port.name for port in inputs], [port.name for port in outputs], values)
+    values["names"] = names = [[port.name for port in side] for side in (inputs, outputs)]
+    if ends := job.model.meta.get("ends"):  # coremltools changes a name that is no identifier
+        names = [[name for name, *_ in side] for side in ends]
+    return ScriptParts(job.model, names[0], names[1], values)

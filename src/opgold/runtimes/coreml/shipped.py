@@ -22,22 +22,24 @@ class ShippedPackage(Package):
     arrays: dict[str, Any] = field(default_factory=dict)  # the declared type of each input that is one
 
     def features(self, inputs: Tensors) -> Tensors:
-        if lacking := [name for name in self.input_ports if name not in inputs]:
+        if lacking := [port.name for port in self.input_ports.values() if port.name not in inputs]:
             raise BadInput(f"{self.path.name} takes {', '.join(lacking)}, which the case does not give. Add it.")
         for name, array in self.arrays.items():
-            _check_allowed(name, list(inputs[name].shape), array)
+            _check_allowed(name, list(inputs[self.input_ports[name].name].shape), array)
         return super().features(inputs)
 
 
 def options_of(job: Job) -> Options:
     """Those that it was converted with, as far as they matter to running it."""
-    for name in job.options.keys() - {"compute_units"}:
+    converted_here = "ends" in job.model.meta  # by a converter under test, which took the case's options
+    for name in () if converted_here else job.options.keys() - {"compute_units"}:
         raise BadInput(f"{name} is an option for converting, and an .mlpackage is converted already. Leave it out.")
     version = _read_spec(job.model).specificationVersion
     if version > max(_TARGETS):
         raise Missing(f"This package has version {version} of Core ML's specification. Upgrade opgold.")
     target = _TARGETS[max(version, min(_TARGETS))]
-    return replace(Options.of(job.options), minimum_deployment_target=target, compute_precision="float16")
+    options = replace(Options.of(job.options), minimum_deployment_target=target)
+    return options if converted_here else replace(options, compute_precision="float16")
 
 
 def open_package(model: Artifact, options: Options) -> Package:
@@ -59,12 +61,13 @@ def open_package(model: Artifact, options: Options) -> Package:
             if (kind := each.type.WhichOneof("Type")) not in ("multiArrayType", *kinds):
                 raise Missing(f"opgold cannot pass {each.name}, which is a {kind}. Convert it as a TensorType.")
     images = {each.name: each.type.imageType for each in described.input if each.type.HasField("imageType")}
+    ends = model.meta.get("ends", ((), ()))
     return ShippedPackage(
         Path(str(model.path)),
         spec,
         options,
-        {each.name: _port(each) for each in described.input},
-        {each.name: _port(each) for each in outputs},
+        _ports(described.input, ends[0]),
+        _ports(outputs, ends[1]),
         name,
         {key: image.ColorSpace.Name(image.colorSpace) for key, image in images.items()},
         {each.name: each.type.multiArrayType for each in described.input if each.name not in images},
@@ -80,6 +83,13 @@ def _read_spec(model: Artifact) -> Any:
         return Model.FromString(path.read_bytes())
     except DecodeError:
         raise BadInput(f"{path} is a damaged Core ML model. Export or download it again.") from None
+
+
+def _ports(features: Any, ends: Any) -> dict[str, Port]:
+    """`ends` has the name, dtype and shape that each had in the original, if a converter under test says so."""
+    if len(ends) != len(features):
+        return {each.name: _port(each) for each in features}
+    return {each.name: Port(name, each.name, dtype, shape) for each, (name, dtype, shape) in zip(features, ends)}
 
 
 def _port(feature: Any) -> Port:
