@@ -95,6 +95,7 @@ class LiteFile:
         self.data = data = model.read()
         self.label = Path(model.path).name if model.path else "The model"
         self._old_names: dict[str, str] = model.meta.get("names", {})
+        self._port_names: dict[str, list[str]] = model.meta.get("port_names", {})  # the same, by side and position
         self._check_identifier(model.format)
         try:
             self.root = Table.root(data)
@@ -161,6 +162,8 @@ class LiteFile:
     def _ports(self, graph: Table, slot: int, side: str) -> list[Port]:
         tensors, indices = graph.tables(0), graph.numbers(slot, "i")
         names = [tensors[index].text(3) for index in indices]
+        if len(self._port_names.get(side, ())) == len(names):
+            names = self._port_names[side]
         dequantised_from = {
             operator.numbers(2, "i")[0]: operator.numbers(1, "i")[0]
             for operator in graph.tables(3)

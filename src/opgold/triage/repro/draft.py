@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from packaging.requirements import Requirement
 
 from opgold.devices.environments import release_for
 from opgold.engine.judge import Expected, judge
@@ -109,8 +110,10 @@ def _commands(suspect: Suspect) -> str:
     needs += [] if any(need.startswith("numpy") for need in needs) else ["numpy"]
     if spec.runs_on and (runner := runtime.runner.spec.distribution) not in (None, spec.distribution):
         ran_on = suspect.run.conversion.ran_on
-        needs = [each for each in needs if each != runner]
-        needs.append(f"{runner}=={ran_on.setting.version}" if ran_on else str(runner))
+        needs = [each for each in needs if Requirement(each).name != runner]
+        # A converter that depends on its runtime may admit no other release than the one beside it.
+        beside = suspect.run.setting.facts.get(str(runner)) or (ran_on and ran_on.setting.version)
+        needs.append(f"{runner}=={beside}" if beside else str(runner))
     return f"pip install {shlex.join(needs)}\npython {script.NAME}"
 
 
