@@ -25,7 +25,7 @@ def many_ends():
 
 
 suite = Suite(
-    runtimes=["torch.onnx"],
+    runtimes=["torch.onnx", "coremltools.torch", "litert-torch", "tico", "executorch:portable", "executorch:xnnpack"],
     cases=[
         Case("network", Torch(network), inputs={"image": uniform(shape=(1, 3, 8, 8))}),
         Case("many-ends", Torch(many_ends), inputs=dict.fromkeys(("left", "right"), uniform(shape=(2, 3)))),

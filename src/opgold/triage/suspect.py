@@ -139,7 +139,8 @@ def is_innocent(run: Run, good: Target | None) -> bool:
 
 def _excused(run: Run, good: Target | None) -> list[str]:
     """The model's precision is no excuse if another runtime copes. Stored outputs may be that runtime's own mistake."""
-    partner = Cause.RUNTIME if run.target.runtime.spec.runs_on else Cause.CONVERTER
+    spec = run.target.runtime.spec
+    partner = Cause.RUNTIME if spec.runs_on else None if spec.without_kernels else Cause.CONVERTER  # it may be both
     return [
         each.output
         for each in run.seen.mismatches
