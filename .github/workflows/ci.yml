@@ -55,6 +55,7 @@ jobs:
           - { name: arm64-emulated, runner: ubuntu-24.04, environment: arm64 }
           - { name: luci, runner: ubuntu-24.04, environment: luci }
           - { name: qnn, runner: ubuntu-24.04, environment: qnn }
+          - { name: pytorch, runner: ubuntu-24.04, environment: pytorch }
           - { name: macos, runner: macos-15, environment: macos }
           - { name: ios-simulator, runner: macos-15, environment: ios-simulator }
     runs-on: ${{ matrix.runner }}

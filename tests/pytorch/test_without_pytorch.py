@@ -14,6 +14,8 @@ from opgold.suite.target import Runtime
 from support.pytorch import computing
 from support.runs import run_pytest
 
+ROUTES = ["torch.onnx", "coremltools.torch", "litert-torch", "tico", "executorch"]
+
 
 def test_the_suites_skip_and_say_what_to_do(tmp_path):
     done = run_pytest("suites/pytorch", "--update-golden", env={"OPGOLD_CACHE": tmp_path})
@@ -29,6 +31,12 @@ def test_the_suites_skip_and_say_what_to_do(tmp_path):
         ("onnxruntime==1.22.1", "torch.onnx+onnxruntime==1.22.1"),
         ("onnxruntime@mine", "torch.onnx@mine+onnxruntime@mine"),
         ("torch.onnx+litert", "torch.onnx+litert"),
+        ("coreml:emulated", "coremltools.torch"),
+        ("coreml", "coremltools.torch+coreml"),
+        ("litert", "litert-torch"),
+        ("onert", "tico"),
+        ("luci", "tico+luci"),
+        ("executorch:portable", "executorch:portable"),
     ],
 )
 def test_a_runtime_gets_its_makers_converter_before_it(asked, route):
@@ -58,7 +66,7 @@ def test_a_file_that_is_no_exported_program_is_refused_on_the_host(tmp_path, wri
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has CUDA builds")
-@pytest.mark.parametrize("name", ["torch.onnx", "torch.onnx==2.9.1", "torch.onnx:onnxscript"])
+@pytest.mark.parametrize("name", [*ROUTES, "torch.onnx==2.9.1", "torch.onnx:onnxscript", "executorch==1.0.0"])
 def test_every_route_asks_for_the_cpu_build(name):
     (torch,) = (each for each in environments.release_for(Runtime.parse(name)).requirements if "torch==" in each[:7])
     assert torch.endswith("+cpu")

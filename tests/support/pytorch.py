@@ -1,18 +1,14 @@
-"""PyTorch is a large install, so the tests use the environments that are there, and never make one."""
-
-import pytest
+"""PyTorch is a large install, so without --pytorch the tests use the environments that are there, and make none."""
 
 from opgold.devices import environments
 from opgold.suite.target import Runtime
 from support.needs import need
 
 
-def need_route(name, *, in_ci=True):
-    """Returns its Python. `in_ci=False` is for those that only tox's `pytorch` environment installs."""
+def need_route(name):
+    """Returns its Python."""
     runtime = Runtime.parse(name)
     cure = f"{runtime.name}, which brings PyTorch: pytest suites/pytorch/routes.py --runtime {runtime.name}"
-    if not environments.is_made(runtime) and not in_ci:
-        pytest.skip(f"Not installed: {cure}")
     need(environments.is_made(runtime), cure)
     return environments.release_for(runtime).folder / "bin" / "python"
 
