@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from opgold import OpgoldError, Tolerance
-from opgold.accuracy.floors import Floors
+from opgold.golden.floors import Floors
+from support.runs import run_opgold, write_suite
 from support.shrunk import net_of
 
 RANDOM = np.random.default_rng(0)
@@ -72,3 +73,17 @@ def test_a_zeroed_sample_makes_the_run_wrong(session, tmp_path):
     result = net.measure(session, other.save("other"))
     assert (result.outcome, result.accuracy["culprit"]) == ("wrong", "node_y"), result.notes
     assert "inputs[18] is ruined" in result.message
+
+
+def test_a_suite_has_the_same_floors(tmp_path):
+    write_suite(
+        tmp_path,
+        """
+        scores = np.float32([range(8)])
+        def case(name, gain):
+            model, limit = Onnx("y = Mul(x, gain)", constants={"gain": np.float32(gain)}), Tolerance(min_top1=0.9)
+            return Case(name, model, inputs={"x": scores}, expected={"y": scores}, tolerance=limit)
+        suite = Suite(cases=[case("sound", 1.01), case("amplified", 100)])
+        """,
+    )
+    assert run_opgold("check", "suites", cwd=tmp_path).by_case("outcome") == {"sound": "ok", "amplified": "wrong"}

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from opgold.accuracy import causes
-from opgold.accuracy.floors import Floors
 from opgold.accuracy.layers import Layers, NoLayers
 from opgold.accuracy.pointer import swapped
 from opgold.accuracy.request import Request, bytes_on_disk
@@ -26,6 +25,7 @@ from opgold.formats import find_format
 from opgold.formats.matching import Matching, match
 from opgold.golden.compare import all_nan_outputs
 from opgold.golden.fidelity import Fidelity, in_words
+from opgold.golden.floors import Floors
 from opgold.golden.reference import Findings, Golden
 from opgold.golden.unknown import Unknown, why_unchecked
 from opgold.suite.mismatch import Cause, Kind

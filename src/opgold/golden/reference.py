@@ -14,6 +14,7 @@ from opgold.golden.arithmetic import Outline, outline
 from opgold.golden.asking import Ask, OracleGaveUp, exact_outputs
 from opgold.golden.compare import form_fault, largest_error, overflowed, special_fault, tensors_in
 from opgold.golden.fidelity import Fidelity
+from opgold.golden.floors import Floors
 from opgold.golden.rule import Check, Finding
 from opgold.golden.tolerance import Arithmetic, is_explicit
 from opgold.golden.unknown import Unknown
@@ -69,7 +70,7 @@ class Reference:
     def examine(self, outputs: Tensors, arithmetic: Arithmetic, halved: Collection[str] = ()) -> Findings:
         """`halved` names the outputs that a converter made float16."""
         if self._tolerance.limits_accuracy:
-            fidelity = Fidelity(self._tolerance)
+            fidelity = Floors(self._tolerance)
             fidelity.add(outputs, self._golden.outputs)
             return Findings.of(fidelity)
         mismatches, unchecked, notes = [], [], []
