@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 from collections import Counter
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, ClassVar
 
 from opgold.formats.torch.calling import static_export
@@ -28,6 +30,8 @@ class ExecuTorchBackend(TorchBackend):
         super().__init__(variant)
         from executorch.runtime import Runtime
 
+        import_module("executorch.backends.xnnpack.partition.xnnpack_partitioner")  # slow, and no part of a case's time
+        gc.freeze()
         self.runtime = Runtime.get()
 
     def load(self, job: Job, context: Context) -> Session:
