@@ -1,6 +1,6 @@
 """Takes ResNet18, with timm's trained weights, from PyTorch through every route. Further arguments choose the routes.
 
-uv run --with huggingface_hub --with safetensors python tools/real_resnet18.py [RUNTIME]...
+It downloads them, and first needs: pip install huggingface_hub safetensors
 """
 
 import sys
