@@ -103,7 +103,7 @@ suite = Suite(
             budgets=Relative(at_most=1.1, case="fp32-on-cpu"),
             observed=False,
         ),
-        SMALL.fp16("fp16-keeps-its-accuracy", tolerance=SMALL.accurate_in_half),
+        SMALL.fp16("fp16-accurate-on-cpu", tolerance=SMALL.accurate_in_half),
         SMALL.uint8("uint8-on-cpu", budgets=Relative(at_most=None, case="fp32-on-cpu", seconds=0.5)),
         # The Core ML provider. NeuralNetwork is its default format.
         SMALL.fp32("fp32-as-neural-network", options=NEURAL_NETWORK_ON_CPU, placement=WHOLE, **on_core_ml),

@@ -4,8 +4,10 @@ from support.mac import MODEL_RUNNER, RUNNER
 from support.runs import run_pytest
 from support.wheels import need_wheel
 
-# The rest need a Core ML provider that takes nodes, or a real device's times, or a minute of conversions.
-CHOSEN = "fp16-as-neural-network or fp16-falls-back or fp16-package or half_the_size or not (coreml or nnapi)"
+# The rest need a Core ML provider that takes nodes, or a real device's times, or a minute of conversions, or
+# PyTorch, or I/O binding, which only a Python worker has.
+LEFT_OUT = "coreml or nnapi or pytorch or update_inplace"
+CHOSEN = f"fp16-as-neural-network or fp16-falls-back or fp16-package or half_the_size or not ({LEFT_OUT})"
 
 
 def test_the_suites_run_on_an_ipad(mac, with_onnxruntime):
@@ -13,8 +15,10 @@ def test_the_suites_run_on_an_ipad(mac, with_onnxruntime):
     finished = run_pytest("suites/", "--device", "ipad", "-k", f"({CHOSEN}) and not large")
     assert finished.status == 0, finished.output
     records = {record["case"].rpartition("::")[2]: record for record in finished.records}
+    assert {each["case"]: each["message"] for each in finished.records if each["verdict"] == "skipped"} == {}
     assert {record["verdict"] for record in finished.records} == {"pass", "known"}
-    assert {record["runtime"] for record in finished.records} == {"onnxruntime", "onnxruntime:coreml", "coreml"}
+    ran = {record["runtime"] for record in finished.records}
+    assert ran > {"onnxruntime", "onnxruntime:coreml", "coreml", "onnxruntime.quantization:static"}
     assert {(each["device"], each["environment"]["hardware"]) for each in finished.records} == {("ipad", "iPad13,8")}
     assert sum(record["case"].startswith("suites/ort/") for record in finished.records) > 20
     rejected = records["fp16-as-neural-network"]

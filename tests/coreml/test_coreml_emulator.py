@@ -145,7 +145,7 @@ def test_the_rule_refuses_in_its_own_name(emulated, edit, words):
 @pytest.mark.parametrize(
     ("model", "options", "outcome", "words"),
     [
-        (Mil("y = cumsum(x=x)"), {}, "unavailable", "lacks the operation cumsum"),
+        (Mil("y = argsort(x=x)"), {}, "unavailable", "lacks the operation argsort"),
         (Mil("y = softmax(x=x)", edit={"softmax": {"axis": None}}), {}, "unavailable", "'axis'"),
         (Mil("y = rellu(x=x)"), {}, "error", "no operation 'rellu'"),
         (Mil("y = split(x=x, num_splits=2, axis=1)"), {}, "error", "gives 2 results"),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from packaging.version import Version
 
 from opgold.devices.base import Build, Device, Executor, Hardware, Notify
+from opgold.devices.checkup import Checkup
 from opgold.devices.host_device import host_hardware
 from opgold.devices.supervisor import START_TIMEOUT
 from opgold.devices.worker_executor import WorkerExecutor
@@ -37,6 +38,9 @@ class Htp(Device):
             raise Unavailable(f"{needs}, and this has {found}. Run it in a container of Debian 12 or Ubuntu 22.04.")
         facts = {"chip": chip.name, "soc_model": chip.soc_model, "npu_float16": chip.float16}
         return Hardware(host.system, host.arch, f"{chip.name} in Qualcomm's simulator", emulated=True, facts=facts)
+
+    def checkup(self) -> Checkup:
+        return Checkup()  # it needs no setting up
 
     def executor(self, runtime: Runtime) -> Executor:
         return HtpExecutor(runtime, self.notify, CHIPS[self.kind])
