@@ -138,7 +138,7 @@ def convolved(x: Array, w: Array, bias: Array | None, given: dict[str, Any]) -> 
         for weights, tap in zip(np.ascontiguousarray(kernel), taps, strict=True):
             columns = np.ascontiguousarray(tap).reshape(len(x), group, w.shape[1], places)
             y += weights * columns if w.shape[1] == 1 else weights @ columns
-    result = y.reshape(len(x), len(w), *sizes)
+    result: Array = y.reshape(len(x), len(w), *sizes)
     return result if bias is None else result + bias.reshape(-1, *[1] * len(axes))
 
 
