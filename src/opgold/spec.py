@@ -106,6 +106,7 @@ class Spec:
     own_environment: str | None = None  # for a tool that is never installed beside opgold: its default release
     environment: Mapping[str, str] = field(default_factory=dict)  # variables for its worker
     blas_threads: bool = True  # False if numpy only carries tensors: its idle threads spin, and slow the start
+    takes_threads: bool = True  # False if its backend has no use for `Job.threads`, which results then say
     # Given the variant and the target's facts: whether its float16 kernels keep their running sums in float16.
     sums_in_float16: Callable[[str, Mapping[str, Any]], bool] = lambda variant, facts: False
     # Given the variant and the options: whether it may quantise the floats that it multiplies by quantised weights.

@@ -45,7 +45,7 @@ suite = Suite(
             "deep",
             DEPTH,
             # The load may grow in step with the depth, and no faster.
-            budgets=[Relative(of="load", at_most=DEPTH, case="shallow")],
+            budgets=[Relative(of="load", at_most=DEPTH, case="shallow", seconds=30)],
             known=Known("onnxruntime<1.29", outcome="slow"),
         ),
     ],

@@ -115,6 +115,28 @@ def test_a_suite_over_files_needs_only_their_names(tmp_path):
     assert not (tmp_path / "golden").exists()
 
 
+def test_a_known_failure_of_one_signature_does_not_hide_another(tmp_path):
+    suite = write_suite(
+        tmp_path,
+        """
+        CANNOT_LOAD = Known("litert", outcome="refused", stage="load", message="NoSuch")
+        suite = Suite(cases=[Case(name, ModelFile(f"{name}.tflite"), known=CANNOT_LOAD) for name in ("one", "two")])
+        """,
+    )
+    otherwise = graph({"x": ROWS, "y": ROWS}, [("Unheard", "x", "y")], "x", "y")
+    write_tflite(suite.parent / "one.tflite", encode=BROKEN, decode=DOUBLE)
+    write_tflite(suite.parent / "two.tflite", encode=BROKEN, decode=otherwise)
+    run = run_opgold("check", suite)
+    assert run.by_case("message")["two"].startswith("decode: "), run.output
+    assert run.by_case() == {"one": "known", "two": "changed"}
+
+
+def test_feedback_goes_to_the_signature_that_takes_it(session, tmp_path):
+    path = write_tflite(tmp_path / "m.tflite", encode=DOUBLE, decode=LESS)
+    results = session.check(path, feedback={"decode_z:0": "decode_y:0"}, feedback_steps=3, repeat=1)
+    assert [(each.outcome, each.runs["made"]) for each in results] == [("ok", 1), ("ok", 3)]
+
+
 def test_a_misspelt_input_is_not_made_up_for(session, tmp_path):
     path = write_tflite(tmp_path / "m.tflite", DOUBLE)
     assert "inputs= does not fit" in check(session, Case("case", ModelFile(path), inputs={"X": X})).message

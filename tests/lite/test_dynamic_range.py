@@ -25,12 +25,16 @@ MODEL, INPUTS = model_of(
 RIGHT = evaluate(MODEL, INPUTS)
 
 
+def quantise(weights, fault=1.0):
+    scale = np.abs(weights.data).max() / 127
+    weights.data, weights.dtype = np.rint(weights.data / scale).astype(np.int8), "int8"
+    weights.quantisation = Quantisation("int8", (scale * fault,), (0,))
+
+
 def dynamic_range(fault=1.0):
     program = Lowering(Source(MODEL, INPUTS), RULES).lower()
     for weights in (each.inputs[1] for each in program.operators if each.name == "FULLY_CONNECTED"):
-        scale = np.abs(weights.data).max() / 127
-        weights.data, weights.dtype = np.rint(weights.data / scale).astype(np.int8), "int8"
-        weights.quantisation = Quantisation("int8", (scale * fault,), (0,))
+        quantise(weights, fault)
     return pack(program, "tflite")
 
 
@@ -52,6 +56,20 @@ def test_its_original_tells_how_much_it_may_lose(tmp_path, fault, status):
     (tmp_path / "m.tflite").write_bytes(dynamic_range(fault))
     run = run_opgold("compare", "m.onnx", "m.tflite", "--seconds", "0.05", "--slower-than", "1000", cwd=tmp_path)
     assert (run.status, "wrong" in run.output) == (status, bool(status)), run.output
+
+
+@pytest.mark.usefixtures("on_litert")
+def test_its_original_gives_no_room_to_an_output_of_float_products(tmp_path):
+    constants = {name: uniform(-0.2, 0.2, shape=(64, 64)) for name in "vw"}
+    model, inputs = model_of("y = Gemm(x, v) z = Gemm(x, w)", {"x": uniform(shape=(4, 64))}, constants=constants)
+    program = Lowering(Source(model, inputs), RULES).lower()
+    coarse, fine = (each.inputs[1] for each in program.operators if each.name == "FULLY_CONNECTED")
+    quantise(coarse)
+    fine.data = fine.data * np.float32(1.002)
+    onnx.save(model, tmp_path / "m.onnx")
+    (tmp_path / "m.tflite").write_bytes(pack(program, "tflite"))
+    run = run_opgold("compare", "m.onnx", "m.tflite", cwd=tmp_path)
+    assert [each["output"] for each in run.records[1]["mismatches"]] == ["z"], run.output
 
 
 def test_more_than_the_noise_of_8_bits_is_never_right():

@@ -402,6 +402,7 @@ def test_a_cache_that_is_partly_in_use():
         ("y = ms.Attention<num_heads=2, do_rotary=1>(x, w, b)", HEADS, "do_rotary=1"),
         ("y = ms.Attention<num_heads=2, unidirectional=1>(x, w, b, ends_starts)", HEADS, "only padding"),
         ("y = ms.MatMulNBits<K=80, N=6, block_size=32, weight_prepacked=1>(x, w, s)", low_bit(4), "weight_prepacked=1"),
+        (f"y = {GQA}, local_window_size=0>(x, k, v, {CACHE})", grouped(1, 1, 2), "local_window_size=0"),
         (f'y = {GQA}, k_quant_type="PER_TENSOR">(x, k, v, {CACHE})', grouped(1, 1, 2), "k_quant_type=PER_TENSOR"),
         (
             't, y = ms.EmbedLayerNormalization(x, "", W, W, "", G, G, holes)',

@@ -2,13 +2,15 @@
 
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 from packaging.version import Version
 
 from opgold import Known, Onnx
 from opgold.devices import environments
-from opgold.suite.outcomes import Observation, Outcome
+from opgold.engine.results import Result
+from opgold.suite.outcomes import Observation, Outcome, Verdict
 from opgold.suite.target import Runtime, Setting
 from opgold.triage import strips
 from opgold.triage.sweep import Point
@@ -55,11 +57,18 @@ def test_with_no_golden_releases_are_grouped_by_their_outputs(tmp_path):
     model = Onnx(
         text, domains={"com.microsoft": 1}, outputs={"y": "float[1,1,3,3]"}, constants={"pads": [0, 0, 1, 1] * 2}
     )
-    write_folder(tmp_path / "m", model, {"x": [[[[1.0, -2.0], [-2.0, 1.0]]]]})
+    write_folder(tmp_path / "m", model, {"x": [[[[2.0, 0.0], [0.0, 1.0]]]]})  # on which they all agree
+    write_folder(tmp_path / "m", model, {"x": [[[[1.0, -2.0], [-2.0, 1.0]]]]}, data_set=1)
     run = run_opgold("sweep", tmp_path / "m", "--runtime=onnxruntime", "--releases=1.17.3,1.22.1,1.32.0")
     assert "outputs #1 1.17.3, outputs #2 1.22.1, outputs #1 1.32.0" in run.output
-    assert "outputs #2 against outputs #1: y: 8 of 9 differ" in run.output
+    assert "outputs #2 against outputs #1: test_data_set_1: y: 8 of 9 differ" in run.output
     assert (run.status, {record["outcome"] for record in run.records}) == (1, {"unavailable"})
+
+
+def test_a_release_whose_known_slowness_could_not_be_told_is_not_called_ok():
+    result = Result("c", "onnxruntime", "1.20.0", "host", stage="time", outcome=Outcome.OK, verdict=Verdict.SKIPPED)
+    point = Point(None, Version("1.20.0"), replace(result, timing=[{"conclusion": "inconclusive"}]), None)
+    assert strips.strip([point]) == "inconclusive 1.20.0"
 
 
 def test_a_swept_runtime_that_ran_nothing_is_red():

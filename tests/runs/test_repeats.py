@@ -127,6 +127,14 @@ def test_session_options_and_threads_reach_the_runtime(session):
     assert "ORT_PARALLEL" in refused.message
 
 
+def test_threads_that_cannot_be_set_are_not_passed_over(session):
+    ignoring, taking = session.check(negation(), runtime=["onnx.reference", "onnxruntime"], threads=2)
+    assert (ignoring.notes, taking.notes) == (
+        ["opgold cannot set the threads of onnx.reference, so it chose its own."],
+        [],
+    )
+
+
 def test_binding_serves_data_sets_of_changing_shapes(session, tmp_path):
     model = Onnx("y = Neg(x)", inputs={"x": "float[N]"})
     for number, x in enumerate([[1.0], [2.0], [3.0, 4.0]]):

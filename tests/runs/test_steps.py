@@ -4,8 +4,10 @@ import numpy as np
 import onnx
 import pytest
 
-from opgold import Case, Onnx, check, uniform
+from opgold import Case, Known, Onnx, check, uniform
+from support.models import write_folder
 from support.runs import run_opgold
+from support.shipped import to_ort
 
 ACCUMULATOR = Onnx("minus = Neg(x)\ntotal = Sub(sum, minus)")
 AS_A_FILE = ACCUMULATOR.build({"x": np.zeros(3, "float32"), "sum": np.zeros(3, "float32")}).data
@@ -64,6 +66,67 @@ def test_compare_holds_every_step_to_the_first_model(tmp_path):
     done = run_opgold("compare", decoder(tmp_path / "a.onnx"), decoder(tmp_path / "b.onnx", gain=1.01))
     assert done.status == 1
     assert done.records[1]["message"].startswith("step 2: ")
+
+
+def test_compare_holds_every_step_across_formats_and_with_no_golden(tmp_path):
+    original = decoder(tmp_path / "a.onnx")
+    right, wrong = to_ort(original, decoder(tmp_path / "b.onnx", gain=1.01))
+    for baseline, change in ((original, "broke"), (right, "differs")):
+        done = run_opgold("compare", baseline, wrong)
+        assert (done.status, done.records[1]["details"]["change"]) == (1, change), done.output
+        assert done.records[1]["message"].startswith("step 2: ")
+    done = run_opgold("compare", original, right, "--seconds", 0.05, "--slower-than", 1000)
+    assert (done.status, done.records[1]["runs"]["made"]) == (0, 16), done.output
+    assert "Time and memory are those of its first step" in done.output
+
+
+def test_a_baseline_that_fails_at_a_later_step_does_not_spare_the_candidate_the_others(fault, tmp_path):
+    """The candidate has no Neg, so it has only a fault of its own, which the first step alone shows."""
+    fault("third")
+    (tmp_path / "a.onnx").write_bytes(AS_A_FILE)
+    other = Onnx("c = Min(sum, most)\ntotal = Add(c, x)", constants={"most": 2.0})
+    (tmp_path / "b.onnx").write_bytes(other.build(dict.fromkeys(("x", "sum"), np.zeros(3, "float32"))).data)
+    flags = ("--feedback=sum=total", "--input=sum=[3,3,3]", "--input=x=[-1,-1,-1]")
+    baseline, candidate = run_opgold("compare", "a.onnx", "b.onnx", *flags, cwd=tmp_path).records
+    assert (baseline["tags"]["data_set"], candidate["outcome"]) == ("step 3", "wrong")
+
+
+@pytest.mark.parametrize("runtime", ["onnxruntime", "litert"])
+def test_every_data_set_takes_its_steps(session, tmp_path, runtime):
+    x = np.float32([1, 2, 3])
+    for number, gain in enumerate((2, 2, 5)):
+        write_folder(tmp_path, ACCUMULATOR, {"x": x, "sum": x}, {"total": gain * x}, data_set=number)
+        (result,) = session.check(tmp_path, runtime=runtime, feedback={"sum": "total"}, feedback_steps=3, repeat=1)
+        if number == 1:
+            assert (result.outcome, result.runs["made"]) == ("ok", 6), result.message
+    assert (result.outcome, result.tags["data_set"]) == ("wrong", "test_data_set_2")
+
+
+def test_a_decoder_goes_on_from_stored_inputs_and_says_when_it_does_not(session, tmp_path):
+    (first := tmp_path / "test_data_set_0").mkdir()
+    (second := tmp_path / "test_data_set_1").mkdir()
+    decoder(tmp_path / "model.onnx")
+    inputs = {"input_ids": [[0]], "attention_mask": [[1]], "position_ids": [[0]]}
+    np.savez(first / "inputs.npz", **inputs, **{"past_key_values.0.key": np.zeros((1, 1, 0, 2), "f4")})
+    np.savez(first / "outputs.npz", **dict.fromkeys(("logits", "present.0.key"), np.float32([[[[-1, -2]]]])))
+    np.savez(second / "inputs.npz", input_ids=[[1, 2]])
+    (result,) = session.check(tmp_path, repeat=1)
+    assert (result.outcome, result.runs["made"]) == ("ok", 1 + 8), result.message
+    assert any("--feedback-steps" in note for note in result.notes)
+
+
+def test_a_cache_that_is_not_fed_back_is_named(session):
+    model = onnx.load_from_string(Onnx("y = Neg(past_key_values)").build({"past_key_values": np.zeros(2, "f4")}).data)
+    assert "Only one step ran" in session.check(model)[0].notes[-1]
+
+
+def test_steps_do_not_count_as_tries_of_a_rare_failure(session):
+    known = Known("onnxruntime", outcome="wrong", mismatch="values", rate=0.5)  # which 20 clean passes clear
+    inputs = {"x": [1.0], "sum": [0.0]}
+    cases = [
+        Case("sum", ACCUMULATOR, inputs=inputs, feedback={"sum": "total"}, known=known, repeat=n) for n in (19, 20)
+    ]
+    assert [each.verdict for each in session.check(cases)] == ["known", "fixed"]
 
 
 @pytest.mark.parametrize("runtime", ["onnxruntime", "litert"])

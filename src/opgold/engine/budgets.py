@@ -19,6 +19,7 @@ Execute = Callable[[Test, Target], Run]
 
 _RECORDING_SECONDS = 2.0
 _RECORD = "Run pytest with --opgold-record-budgets"
+_ONLY_THE_FIRST = "Time and memory are those of its first step or data set."
 
 
 def hold(run: Run, harness: Harness, execute: Execute) -> Run:
@@ -38,7 +39,9 @@ def with_time(run: Run, measurement: Measurement, against: str, limit: float | N
     if slow := [describe(entry) for entry in timing if entry["conclusion"] == "slow"]:
         seen = Observation(Outcome.SLOW, "time", "; ".join(slow))
     samples = tuple(measurement.times) if measurement.of == Cost.INFERENCE else run.samples
-    return replace(run, seen=seen, timing=timing, samples=samples)
+    partial = (run.job and run.job.further) or run.rest
+    notes = (*run.notes, _ONLY_THE_FIRST) if partial and _ONLY_THE_FIRST not in run.notes else run.notes
+    return replace(run, seen=seen, timing=timing, samples=samples, notes=notes)
 
 
 def time_run(
@@ -77,7 +80,7 @@ def side_of(run: Run) -> Side:
         raise NotTimed(f"{run.where} is not the real thing")
     if run.target.runtime.spec.runs_on:
         raise NotTimed(f"{run.target.runtime.label} is a converter")
-    return Side(run.connection.executor, run.job)
+    return Side(run.connection.executor, (run.parts and run.parts[0].job) or run.job)
 
 
 def _measure(run: Run, budget: Budget, harness: Harness, execute: Execute) -> tuple[Measurement, str, float | None]:

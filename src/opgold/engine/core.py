@@ -13,9 +13,10 @@ from opgold.engine.harness import DEFAULT_TIMEOUT, Harness
 from opgold.engine.judge import Expected, judge
 from opgold.engine.oracle import Oracle
 from opgold.engine.results import Result
-from opgold.engine.run import Run
+from opgold.engine.run import Run, Runs
 from opgold.engine.schedule import Pair, Schedule
 from opgold.sources.tests import Test
+from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Target
 
 
@@ -60,14 +61,13 @@ class Engine:
         return (self.result(*pair) for pair in pairs)
 
     def run(self, test: Test, target: Target) -> Run:
-        """Of several sessions, the first that is not right speaks for the test."""
+        """It may take several sessions. A skip or a known failure in one must not hide what the next would show."""
         try:
-            first = run = execute(test, target, self.harness)
-            made = first.runs.made
-            while run.ok and run.rest:
-                run = execute(run.rest, target, self.harness)
-                made += run.runs.made
-            return replace(first if run.ok else run, runs=replace(run.runs, made=made))
+            whole = last = execute(test, target, self.harness)
+            while last.rest and _is_excused(last):
+                last = execute(last.rest, target, self.harness)
+                whole = _joined(whole, last, many_data_sets=bool(test.further))
+            return whole
         finally:
             self.harness.schedule.done(test, target)
 
@@ -106,6 +106,25 @@ class Engine:
     def save_goldens(self) -> None:
         while self.harness.updated:
             self.harness.updated.pop().flush()
+
+
+def _is_excused(run: Run) -> bool:
+    return _is_blameless(run) or any(entry.matches(run.seen) for entry in by_suite(run).known)
+
+
+def _is_blameless(run: Run) -> bool:
+    return run.seen.outcome in (Outcome.OK, Outcome.UNAVAILABLE)
+
+
+def _joined(earlier: Run, later: Run, *, many_data_sets: bool) -> Run:
+    """The worse of two sessions speaks for both. Of data sets, which may be large, only the unchecked are kept."""
+    worse = min(earlier, later, key=lambda run: (_is_excused(run), _is_blameless(run), run.ok, not run.unchecked))
+    return replace(
+        worse,
+        runs=Runs(earlier.runs.made + later.runs.made, earlier.runs.failed + later.runs.failed),
+        passes=min(earlier.passes, later.passes),
+        parts=(*earlier.parts, *(part for part in later.parts if part.unchecked or not many_data_sets)),
+    )
 
 
 def by_suite(run: Run) -> Expected:

@@ -95,8 +95,8 @@ def _verdict(run: Run, expected: Expected) -> tuple[Verdict, str]:
         return Verdict.SKIPPED, "It is known to be slow, but timing was inconclusive."
     if run.right:
         certain = [entry for entry in known if not entry.sometimes]
-        if (needed := max((entry.runs_to_clear for entry in certain if entry.rate), default=0)) > run.runs.made:
-            clean = f"It is known to fail only sometimes, and was right in {run.runs.made} of {run.runs.made} runs."
+        if (needed := max((entry.runs_to_clear for entry in certain if entry.rate), default=0)) > run.passes:
+            clean = f"It is known to fail only sometimes, and was right in {run.passes} of {run.passes} runs."
             return Verdict.KNOWN, f"{clean} To be called fixed, it takes --repeat {needed}."
         return Verdict.FIXED if certain else Verdict.PASS, seen.message
     if not known:

@@ -62,6 +62,8 @@ class Run:
     conversion: Conversion = Conversion()
     report: Report | None = None
     runs: Runs = Runs()
+    passes: int = 0  # over all of its data sets and steps, which is what `repeat` counts
+    parts: tuple["Run", ...] = ()  # the first run of each step or data set that was compared
     number: int = 0  # which of its session's runs it speaks of, from 0
     around: tuple[tuple[Tensors, ...], tuple[Tensors, ...]] = ((), ())  # if it failed: the inputs before and after
     rest: Test | None = None  # the data sets or steps that need another session
@@ -133,8 +135,9 @@ class Run:
     @property
     def arithmetic(self) -> Arithmetic:
         precision = (self.report and self.report.precision) or self.conversion.precision
-        if self.data and self.data.original:
-            precision = precision or self.data.original.precision
+        unquantised: tuple[str, ...] = ()
+        if not precision and self.data and self.data.original:
+            precision, unquantised = self.data.original.precision, self.data.original.unquantised
         runtime, facts = self.target.runtime.runner, self.runner.setting.facts
         # A contested case is there to show what ONNX leaves open, so it gets no allowance for that.
         narrow = runtime.spec.sums_in_float16(runtime.variant, facts) and not self.test.case.contested
@@ -142,7 +145,8 @@ class Run:
         left = (self.placement or {}).get("left", ()) if self.report and self.report.precision else ()
         spared = () if self.conversion.precision else tuple(each["node"] for each in left if each["node"])
         in_int8 = in_int8 and not self.test.case.contested
-        return replace(Arithmetic.of(precision, narrow), weight_only_in_int8=in_int8, spared=spared)
+        arithmetic = Arithmetic.of(precision, narrow)
+        return replace(arithmetic, weight_only_in_int8=in_int8, spared=spared, unquantised=unquantised)
 
     def ended_by(self, error: Exception, stage: str) -> "Run":
         """Whatever goes wrong on the host is the harness's own failure, never the runtime's."""

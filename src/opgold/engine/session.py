@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 from opgold.engine.harness import Harness
 from opgold.engine.run import Run, Runs
@@ -33,7 +34,8 @@ def with_company(job: Job, test: Test, harness: Harness, job_of: Callable[[Test]
         return replace(job, further=data.steps.inputs, feedback=data.steps.feedback) if stays else job
     further, size = [], 0
     with suppress(Exception):  # that data set meets the same failure in a session of its own
-        for other in map(job_of, test.further):
+        for data_set in takewhile(lambda each: not harness.cache.data(each).steps, test.further):
+            other = job_of(data_set)
             size += sum(getattr(each, "nbytes", 0) for each in other.inputs.values())
             if size > _MOST_INPUT_BYTES or not _same(other.model, job.model):
                 break
@@ -63,11 +65,12 @@ class SessionRuns:
     def stopped(self) -> Run:
         """The run in which the runtime failed."""
         if self._report.stage != "run" or not (number := max(self._report.runs_begun - 1, 0)):
-            return self._run
+            return replace(self._run, rest=self._data_sets_after(0))
         state_is_known = not self._job.feedback or number <= len(self._outputs)
         run = replace(self._one(number), around=self._around(number)) if state_is_known else self._run
         note = f"It failed in run {number + 1} of its session."
-        return replace(run, number=number, runs=Runs(number + 1, 1), notes=(*run.notes, note))
+        rest = self._data_sets_after(number % self._length)
+        return replace(run, number=number, runs=Runs(number + 1, 1), notes=(*run.notes, note), rest=rest)
 
     def distinct_runs(self) -> Iterator[Run]:
         """Each with its own data and outputs. Tell `add` how it compares before taking the next."""
@@ -90,12 +93,19 @@ class SessionRuns:
         runs = [*self._compared.values()]
         chosen = min(runs, key=lambda run: (run.seen.outcome != Outcome.WRONG, run.ok, not run.unchecked))
         wrong = [number for number in self._compared if not self._is_sound(number)]
-        counts = Runs(len(runs), len(wrong))
-        chosen = replace(chosen, runs=counts, notes=(*chosen.notes, *self._report.notes, *self._not_done()))
+        passes = len(self._outputs) // self._length
+        chosen = replace(
+            chosen,
+            runs=Runs(len(runs), len(wrong)),
+            passes=passes,
+            parts=tuple(run for number, run in self._compared.items() if number < self._length),
+            rest=self._data_sets_after(chosen.number % self._length) if wrong else self._rest(),
+            notes=(*chosen.notes, *self._report.notes, *self._not_done()),
+        )
         if chosen.ok:
             errors = [run.max_error for run in runs if run.max_error is not None]
-            return replace(chosen, max_error=max(errors, default=None), rest=self._rest())
-        chosen, passes = replace(chosen, around=self._around(chosen.number)), len(self._outputs) // self._length
+            return replace(chosen, max_error=max(errors, default=None))
+        chosen = replace(chosen, around=self._around(chosen.number))
         own = [number // self._length for number in wrong if (number - chosen.number) % self._length == 0]
         if not 0 < len(own) < passes:
             return chosen
@@ -145,19 +155,31 @@ class SessionRuns:
                 first, inputs=inputs, golden=steps.answer(inputs), steps=rest if goes_on and rest.inputs else None
             )
 
-        name = f"step {steps.number + place}"
+        data_set = self._run.test.data_set.removesuffix(f"step {steps.number}").rstrip()
+        name = f"{data_set} step {steps.number + place}".lstrip()
         return replace(self._run.test, read=read, data_set=name, store=None, needs_golden=False, further=())
 
     def _rest(self) -> Test | None:
-        done, further = self._length, self._run.test.further
-        if self._data.steps and len(self._data.steps.inputs) >= done:
+        done = self._length
+        if self._has_steps_left:
             test = self._step(done, self._outputs[done - 1], goes_on=True)
-            return replace(test, timed=False)
-        return replace(further[done - 1], further=further[done:]) if len(further) >= done else None
+            return replace(test, timed=False, further=self._run.test.further)
+        return self._data_sets_after(done - 1)
+
+    @property
+    def _has_steps_left(self) -> bool:
+        return bool(self._data.steps and len(self._data.steps.inputs) >= self._length)
+
+    def _data_sets_after(self, place: int) -> Test | None:
+        """All the steps of a session belong to one data set."""
+        left = self._run.test.further[0 if self._data.steps else place :]
+        return replace(left[0], further=left[1:]) if left else None
 
     def _not_done(self) -> Iterator[str]:
-        if self._rest():
-            yield f"Its {'steps' if self._data.steps else 'data sets'} could not all share one session."
+        if self._has_steps_left or self._data_sets_after(self._length - 1):
+            yield f"Its {'steps' if self._has_steps_left else 'data sets'} could not all share one session."
+        if self._job.threads and not (runtime := self._run.runner.target.runtime).spec.takes_threads:
+            yield f"opgold cannot set the threads of {runtime.name}, so it chose its own."
         if len(self._outputs) < self._length * self._job.repeat:
             yield f"It was not repeated in its session: {self._report.unrepeated or 'this device cannot do that'}."
 

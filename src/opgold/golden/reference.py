@@ -81,12 +81,13 @@ class Reference:
                     text = "the output is missing" if name in wanted else "the golden has no such output"
                     mismatches.append(Mismatch(name, Kind.NAME, text))
                     continue
-                found = self._examine(name, outputs[name], wanted[name], arithmetic)
-                if found.mismatch and self._golden.given and self._oracle_agrees(name, outputs, arithmetic, halved):
+                own = arithmetic.of_output(name)
+                found = self._examine(name, outputs[name], wanted[name], own)
+                if found.mismatch and self._golden.given and self._oracle_agrees(name, outputs, own, halved):
                     text = f"{found.mismatch.text}. {_DATA_AT_FAULT}"
                     found = Finding(replace(found.mismatch, text=text, cause=Cause.DATA, node=None))
                 elif found.mismatch and found.mismatch.cause == Cause.RUNTIME:
-                    found = self._at_an_edge(found.mismatch, outputs[name], wanted[name], arithmetic) or found
+                    found = self._at_an_edge(found.mismatch, outputs[name], wanted[name], own) or found
                 elif not found.mismatch and name in halved:
                     found = _too_large_to_halve(name, self._golden.outputs[name], self._tolerance) or found
                 mismatches += [found.mismatch] if found.mismatch else []
@@ -150,7 +151,7 @@ class Reference:
 
     def _overflow_warnings(self, wanted: Tensors, arithmetic: Arithmetic) -> list[str]:
         names = [name for name in wanted if name not in self._passed_over]
-        checks = (check for name in names for check in self._checks(name, wanted[name], arithmetic))
+        checks = (check for name in names for check in self._checks(name, wanted[name], arithmetic.of_output(name)))
         return list(dict.fromkeys(filter(None, (check.overflow_warning() for check in checks))))
 
     def _spread(self, name: str, index: int, arithmetic: Arithmetic, *, noisy: bool) -> Spread | str | None:

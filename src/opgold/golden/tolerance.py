@@ -1,7 +1,7 @@
 """The parts of the tolerance rule that need no oracle. docs/verdicts.md gives the reason for each figure."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import ml_dtypes
@@ -53,6 +53,7 @@ class Arithmetic:
     quantised: str | None = None  # "int8" or "dynamic int8", or another width, if a converter quantised the model
     weight_only_in_int8: bool = False  # floats that meet dequantised weights in a product may be quantised too
     spared: Collection[str] = ()  # the nodes that `precision` leaves alone, since they fell back to the CPU
+    unquantised: Collection[str] = ()  # the outputs that `quantised` does not reach
 
     @classmethod
     def of(cls, precision: str | None, sums_in_float16: bool) -> "Arithmetic":
@@ -66,6 +67,9 @@ class Arithmetic:
     @property
     def is_dynamic(self) -> bool:
         return str(self.quantised).startswith("dynamic")
+
+    def of_output(self, name: str) -> "Arithmetic":
+        return replace(self, quantised=None if name in self.unquantised else self.quantised, unquantised=())
 
     def type_of(self, declared: np.dtype[Any], node: str | None = None) -> str:
         return (self.precision if declared.itemsize > 2 and node not in self.spared else None) or declared.name

@@ -13,6 +13,11 @@ _TOKENS = ("input_ids", "decoder_input_ids", "inputs_embeds")
 _PAST, _PRESENT = "past_key_values", "present"
 
 
+def cache_inputs(inputs: Sequence[Port]) -> list[str]:
+    """Without what it holds of an encoder's output, which stays the same at every step."""
+    return [port.name for port in inputs if port.name.startswith(_PAST) and ".encoder." not in port.name]
+
+
 @dataclass(frozen=True)
 class Decoder:
     ports: dict[str, Port]
@@ -25,8 +30,7 @@ class Decoder:
     def of(cls, inputs: Sequence[Port], outputs: Sequence[Port]) -> "Decoder | None":
         """None for any other model, and for a cache of a fixed size."""
         ports, given = {port.name: port for port in inputs}, {port.name for port in outputs}
-        # What it holds of an encoder's output stays the same at every step.
-        pasts = [name for name in ports if name.startswith(_PAST) and ".encoder." not in name]
+        pasts = cache_inputs(inputs)
         feedback = {name: name.replace(_PAST, _PRESENT, 1) for name in pasts}
         tokens = next((name for name in _TOKENS if name in ports and len(ports[name].shape or ()) > 1), None)
         if not (tokens and pasts and given.issuperset(feedback.values())):

@@ -37,6 +37,7 @@ class Original:
     test: "Test"
     matching: Matching
     precision: str | None  # of the shipped model
+    unquantised: tuple[str, ...] = ()  # the outputs that none of its products in 8 bits feeds
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from opgold.formats.tensor_files import SUFFIXES
 from opgold.formats.torch.model import Torch
 from opgold.golden.reference import Golden
 from opgold.sources import runtime_options, user_data
-from opgold.sources.decoders import Decoder
+from opgold.sources.decoders import Decoder, cache_inputs
 from opgold.sources.layout import Layout
 from opgold.sources.modules import eager_golden
 from opgold.sources.signatures import data_sets_of, foreign_inputs, signatures_of
@@ -251,7 +251,8 @@ def _read(reader: _Reader, label: str) -> TestData:
     given = user_data.from_flags(flags, inputs, options.limits)
     given |= user_data.from_python({k: v for k, v in options.arrays.items() if k not in foreign}, "input", inputs)
     maker = InputMaker(label, model, options.sizes, options.limits)
-    decoder = None if options.feedback else Decoder.of(inputs, outputs)
+    feedback = {name: source for name, source in options.feedback.items() if name not in foreign}
+    decoder = None if feedback else Decoder.of(inputs, outputs)
     known = stored | given
     if decoder:
         feeds = decoder.first_inputs(maker, known, options.sizes)
@@ -281,18 +282,24 @@ def _read(reader: _Reader, label: str) -> TestData:
         golden = None
         notes.append("Its stored outputs were set aside, since they belong to other inputs or other noise.")
     steps = None
-    if decoder and (options.feedback_steps or not (golden or folder)):  # stored data is for the one step that it holds
+    if decoder and (options.feedback_steps or not golden):
         steps = later_steps(decoder.feedback, options.feedback_steps, partial(decoder.later_inputs, maker, feeds))
-    elif options.feedback:
-        check_feedback(options.feedback, inputs, outputs)
+    elif decoder:
+        notes.append("Only the step that its outputs are given for ran. --feedback-steps N goes on from there.")
+    elif feedback:
+        check_feedback(feedback, inputs, outputs)
         drawn = [port for port in inputs if port.name in feeds.keys() - known.keys() and not port.containers]
         steps = later_steps(
-            options.feedback,
+            feedback,
             options.feedback_steps,
             lambda seed: feeds | {port.name: maker.another(port, feeds[port.name].shape, seed) for port in drawn},
         )
-    elif options.feedback_steps:
+    elif options.feedback_steps and not options.feedback:  # else the state is another signature's
         raise BadInput(f"{label} has no state that opgold can tell. Name it with --feedback INPUT=OUTPUT.")
+    elif cache := cache_inputs(inputs):
+        notes.append(
+            f"Only one step ran: opgold cannot tell how {cache[0]} is fed. --feedback INPUT=OUTPUT names that."
+        )
     if steps:
         notes.append(f"It takes {len(steps.inputs) + 1} steps, with {_listed([*steps.feedback.values()])} fed back.")
     golden = golden or eager_golden(reader.source, feeds)

@@ -1,5 +1,6 @@
 """Where no right answer is known, two runs can only agree or differ. Neither is then to blame."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from opgold.engine import goldens
@@ -23,10 +24,13 @@ class Unjudged:
     arithmetic: Arithmetic
 
     @classmethod
-    def of(cls, run: Run, harness: Harness) -> "Unjudged | None":
-        if not (run.unchecked and run.data and (outputs := goldens.without_answer(run, harness))):
-            return None
-        return cls(outputs, run.data.model, run.test.case.tolerance, run.arithmetic)
+    def of(cls, run: Run, harness: Harness) -> dict[str, "Unjudged"]:
+        """By step or data set."""
+        return {
+            part.test.data_set: cls(outputs, part.data.model, part.test.case.tolerance, part.arithmetic)
+            for part in run.parts
+            if run.unchecked and part.unchecked and part.data and (outputs := goldens.without_answer(part, harness))
+        }
 
     def difference(self, other: "Unjudged") -> str | None:
         """How the other's outputs depart from these, by more than rounding."""
@@ -36,9 +40,16 @@ class Unjudged:
         return "; ".join([*map(_neutral, found.mismatches), *found.unchecked]) or None
 
 
+def first_difference(ours: Mapping[str, Unjudged], theirs: Mapping[str, Unjudged]) -> str | None:
+    for name in (name for name in ours if name in theirs):
+        if found := ours[name].difference(theirs[name]):
+            return f"{name}: {found}" if name else found
+    return None
+
+
 def without_blame(before: Run, after: Run, harness: Harness) -> Run:
     """The candidate is wrong only in what has a right answer. Elsewhere it merely differs from the baseline."""
-    unjudged = Unjudged.of(before, harness)
+    unjudged = Unjudged.of(before, harness).get(after.test.data_set)
     if not unjudged or not after.seen.mismatches:
         return after
     if wrong := tuple(each for each in after.seen.mismatches if each.output not in unjudged.outputs):

@@ -9,7 +9,7 @@ from opgold.engine.harness import Harness
 from opgold.engine.run import Run
 from opgold.errors import BadInput
 from opgold.formats import find_format
-from opgold.formats.matching import match, shapes_for_both
+from opgold.formats.matching import Matching, match, shapes_for_both
 from opgold.golden.reference import Golden
 from opgold.sources.steps import Steps
 from opgold.sources.tests import Checking, Original, Test, TestData
@@ -24,19 +24,37 @@ def sized_for(original: Test, shipped: Test, told: Sequence[str]) -> Test:
     return original
 
 
-def on_data_of(before: Run, test: Test, told: Sequence[str], harness: Harness) -> Test:
+def on_data_of(baseline: Test, before: Run, test: Test, told: Sequence[str], harness: Harness) -> Test:
+    """`before` is the run of `baseline`, which has one data set. It may speak of any step."""
+    first, *later = before.parts or [replace(before, test=baseline, data=harness.cache.data(baseline))]
+    assert first.data
+    if test.checking == Checking.NONE or not first.data.steps:
+        return _on_step(first, test, told, harness)
+    with suppress(BadInput):  # its result will say so
+        if not (before.unchecked or told) and _interchangeable(first.data.model, model_of(test)):
+            return _on_step(first, test, told, harness, steps=_steps(first, harness))
+    # Otherwise the right answer for the candidate's own state is not to be had.
+    count = len(first.data.steps.inputs) + 1
+    note = f"It is compared in {len(later) + 1} of {count} steps, each from the state that the baseline had."
+    further = tuple(_on_step(step, test, told, harness) for step in later)
+    return replace(_on_step(first, test, told, harness, notes=(note,)), further=further)
+
+
+def _on_step(
+    before: Run,
+    test: Test,
+    told: Sequence[str],
+    harness: Harness,
+    notes: tuple[str, ...] = (),
+    steps: Steps | None = None,
+) -> Test:
     def read() -> TestData:
         assert before.data
         model = model_of(test)
-        one_step = ("Only its first step was compared.",) if before.data.steps else ()
         if not told and _interchangeable(before.data.model, model):
             if test.checking == Checking.NONE:
                 return test.read()
-            if not before.unchecked:
-                return TestData(
-                    model, before.data.inputs, _golden(before, test, harness), steps=_steps(before, harness)
-                )
-            return TestData(model, before.data.inputs, _golden(before, test, harness), one_step)
+            return TestData(model, before.data.inputs, _golden(before, test, harness), notes, steps=steps)
         try:
             matching = match(before.data.model, model, told, before.outputs | before.data.inputs)
             inputs = matching.feed(before.data.inputs)
@@ -46,10 +64,17 @@ def on_data_of(before: Run, test: Test, told: Sequence[str], harness: Harness) -
             if before.data.generated:  # then the first cause is whatever kept the inputs from being sized for both
                 shapes_for_both(before.data.model, model, told)
             raise
-        original = Original(before.test, matching, find_format(model.format).precision(model))
-        return TestData(model, inputs, _golden(before, test, harness), (*matching.notes, *one_step), original=original)
+        original = _original(before.test, matching, model)
+        return TestData(model, inputs, _golden(before, test, harness), (*matching.notes, *notes), original=original)
 
     return replace(test, read=read, further=(), data_set=before.test.data_set)
+
+
+def _original(test: Test, matching: Matching, shipped: Artifact) -> Original:
+    model_format = find_format(shipped.format)
+    coarse = model_format.layers(shipped).in_eight_bits
+    others = tuple(link.original.name for link in matching.outputs if link.shipped.name not in coarse)
+    return Original(test, matching, model_format.precision(shipped), others if coarse else ())
 
 
 def _interchangeable(ours: Artifact, theirs: Artifact) -> bool:

@@ -14,7 +14,7 @@ from opgold.suite.budgets import Cost
 from opgold.suite.known import Known
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.target import Runtime, parse_version
-from opgold.triage.differences import BLAMES_NEITHER
+from opgold.triage.differences import BLAMES_NEITHER, first_difference
 from opgold.triage.pace import improved
 from opgold.triage.sweep import Point
 
@@ -81,9 +81,7 @@ def _alike(first: dict[str, Any], later: dict[str, Any]) -> bool:
 
 
 def _difference(first: Point, other: Point) -> str | None:
-    assert first.unjudged
-    assert other.unjudged
-    return first.unjudged.difference(other.unjudged)
+    return first_difference(first.unjudged, other.unjudged)
 
 
 def _word(result: Result) -> str:
@@ -91,6 +89,8 @@ def _word(result: Result) -> str:
         return "predates the opset"
     if (result.outcome, result.verdict) == (Outcome.OK, Verdict.KNOWN):
         return "not seen this time"
+    if (result.outcome, result.verdict) == (Outcome.OK, Verdict.SKIPPED) and result.timing:
+        return "inconclusive"
     return "not run" if result.outcome == Outcome.UNAVAILABLE else str(result.outcome)
 
 

@@ -2,9 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
@@ -29,7 +29,7 @@ class Point:
     result: Result
     setting: Setting | None  # None if the release could not be had
     overruled: bool = False  # the expectations file gave its verdict, and not the suite
-    unjudged: Unjudged | None = None
+    unjudged: Mapping[str, Unjudged] = field(default_factory=dict)
     paced: bool = False  # it was timed against other releases, and not against the case's own budgets
 
 

@@ -141,7 +141,7 @@ def _run_each_data_set(engine: Engine, baseline: Pair, candidate: Pair, told: Se
         lenient = replace(old, checking=Checking.KNOWN) if old.checking == Checking.ALL else old
         before = engine.run(lenient, baseline[1])
         if before.unchecked or (two_models and before.job):
-            new = on_data_of(before, new, told, engine.harness)
+            new = on_data_of(lenient, before, new, told, engine.harness)
         pairs.append((before, without_blame(before, engine.run(new, candidate[1]), engine.harness)))
     if len(pairs) > 1 and all(run.ok and not run.unchecked for pair in pairs for run in pair):
         before, after = (_in_one_session(engine, side) for side in zip(*pairs, strict=True))

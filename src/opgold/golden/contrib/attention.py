@@ -90,6 +90,8 @@ def group_query_attention(body: Body) -> list[str]:
         body.lacks("an attention bias over a cache that is partly in use")
     key_places = np.concatenate([np.where(np.arange(rows) < used, np.arange(rows), np.inf), places], 1)
     ago, window = places[:, None, :, None] - key_places[:, None, None, :], body.attribute("local_window_size", -1)
+    if window != -1 and window < 1:
+        body.lacks(f"local_window_size={window}")
     seen = (ago >= 0) & (ago < (window if window > 0 else np.inf))
     scores = body.add("Add", body.plus(scores, score_bias), np.where(seen, 0.0, -np.inf))
 

@@ -21,6 +21,7 @@ SPEC = Spec(
     options=OPTION_NAMES,
     pins=(("*", "<8", ("numpy<2", "protobuf<4")),),
     python="<3.14",
+    takes_threads=False,
     sums_in_float16=lambda variant, facts: variant != "emulated",  # as reported in apple/coremltools#2625,
     repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts),
     optimiser=CoreMlOptimiser(),

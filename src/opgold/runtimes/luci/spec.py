@@ -10,6 +10,7 @@ SPEC = Spec(
     "luci",
     "opgold.runtimes.luci.backend:LuciBackend",
     formats=("circle",),
+    takes_threads=False,
     annotate=explain_bad_file,
     repro=Repro(Path(__file__).with_name("repro.py.jinja"), in_file_order),
 )

@@ -10,5 +10,6 @@ SPEC = Spec(
     distribution="onnx",
     module="onnx",
     pins=(("*", "<1.16.1", ("numpy<2",)),),
+    takes_threads=False,
     repro=Repro(Path(__file__).with_name("repro.py.jinja")),
 )
