@@ -1,6 +1,7 @@
 """Reads from a graph how coarse its arithmetic is, which its output types alone do not show."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 import onnx
@@ -38,6 +39,7 @@ class Outline:
     layers: Layers = field(default_factory=Layers)  # where there is no oracle
 
 
+@lru_cache(maxsize=1)  # each step and data set asks again, and a large file is slow to parse
 def outline(model: Artifact) -> Outline:
     model_format = find_format(model.format)
     if model_format.oracle_reads:

@@ -208,7 +208,7 @@ def _finite(size: Any) -> Any:
 
 
 def _share_repeated(array: Any) -> float:
-    flat = array.ravel()[: 1 << 16]
+    flat = array.flat[: 1 << 16]
     return float(((flat[1:] == flat[:-1]) & (flat[1:] != 0)).sum() / max(flat.size, 1))
 
 

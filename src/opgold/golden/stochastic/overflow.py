@@ -62,5 +62,8 @@ def _told(what: str, reached: float, precision: Precision) -> str:
 
 
 def _too_large(value: Any, precision: Precision) -> Any:
+    limit = precision.largest * (1 + precision.roundoff / 2)
+    if -limit < value.min(initial=0) and value.max(initial=0) < limit:  # as nearly always, and this copies nothing
+        return np.False_
     size = np.abs(value)
-    return (size >= precision.largest * (1 + precision.roundoff / 2)) & (size < np.inf)
+    return (size >= limit) & (size < np.inf)
