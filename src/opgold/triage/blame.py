@@ -32,7 +32,8 @@ def optimiser_of(target: Target) -> Optimiser:
     raise BadInput(f"blame turns off the passes of {able}, and this is {target.runtime.label}. Try `reduce`.")
 
 
-def blame(suspect: Suspect) -> Blame:
+def blame(suspect: Suspect, passes: Passes | None = None) -> Blame:
+    """`passes` saves asking the runtime for them again."""
     target = suspect.target
     # Where a variant has no switch for all optimisation, only the names can tell.
     all_off = optimiser_of(target).all_off(target.runtime.variant)
@@ -44,7 +45,7 @@ def blame(suspect: Suspect) -> Blame:
     def cures(names: Sequence[str]) -> bool:
         return _run_without(suspect, names, target).right
 
-    names, groups, likely = passes_of(suspect.engine, target)
+    names, groups, likely = passes or passes_of(suspect.engine, target)
     found = minimal_sets([name for name in names if name not in groups], cures)
     found = found or minimal_sets(names, cures)
     # Turning everything off can bring out another failure, which would hide a cure.

@@ -31,8 +31,13 @@ class Reduction:
 
 
 def reduce(
-    suspect: Suspect, time_limit: float = DEFAULT_TIME_LIMIT, progress: Callable[[Trial], None] = lambda _: None
+    suspect: Suspect,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+    progress: Callable[[Trial], None] = lambda _: None,
+    *,
+    steady: bool = True,
 ) -> Reduction:
+    """Without `steady`, the result is not tried again in a new worker, which takes longer than a small search."""
     trial = Trial(suspect, progress)
     stopped, notes = None, []
     try:
@@ -41,7 +46,7 @@ def reduce(
                 _Steps(trial).run()
         except _OutOfTime:
             stopped = f"Reached the time limit of {time_limit:g} s"
-        notes += _back_to_steady(trial)
+        notes += _back_to_steady(trial) if steady else []
     except KeyboardInterrupt:
         stopped = "Interrupted"
     except OpgoldError as error:  # the device is lost

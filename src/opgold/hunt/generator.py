@@ -1,0 +1,103 @@
+"""Draws the model of a seed and a number from the families' patterns."""
+
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from opgold.errors import BadInput
+from opgold.formats.onnx.graphs import all_nodes, names_read
+from opgold.hunt.draft import DTYPES, SIGNED, Draft, Scope, Unfit, Value
+from opgold.worker.job import Tensors
+
+_OPSETS = (11, 12, 13, 13, 14, 15, 16, 17, 17, 17, 18, 18, 19, 19, 20, 21, 21, 22, 23)
+_PROBES = 3
+_TRIES = 60  # for one model of a pattern
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    name: str  # its seed, its number and its pattern
+    model: onnx.ModelProto
+    inputs: Tensors
+
+
+@cache
+def patterns() -> Mapping[str, Any]:
+    """Those of every file in families/, by "family.name"."""
+    files = sorted((Path(__file__).parent / "families").glob("[!_]*.py"))
+    return {
+        f"{file.stem}.{name}": term
+        for file in files
+        for name, term in import_module(f"opgold.hunt.families.{file.stem}").PATTERNS.items()
+    }
+
+
+def operators_of(model: onnx.ModelProto) -> frozenset[str]:
+    return frozenset(node.op_type for graph in (model.graph, *model.functions) for node in all_nodes(graph))
+
+
+class Generator:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._opsets = [each for each in _OPSETS if each <= scope.newest_opset]
+        self.patterns = list(patterns())
+        self.operators: frozenset[str] = frozenset()  # in a confined hunt, those that its patterns were seen to use
+        if scope.operators is not None:
+            tried = {name: [self._drawn(name, f"{name}{each}") for each in range(_PROBES)] for name in patterns()}
+            self.patterns = [name for name, samples in tried.items() if any(samples)]
+            self.operators = self.operators.union(*(operators_of(x.model) for xs in tried.values() for x in xs if x))
+        if not self.patterns:
+            raise BadInput("No pattern consists of these operators alone. Give a model with more of ONNX's own.")
+
+    def samples(self, seed: int) -> Iterator[Sample]:
+        """Without end. The patterns take turns, and each model depends on its seed and number alone."""
+        for number in count():
+            pattern = self.patterns[number % len(self.patterns)]
+            if sample := self._drawn(pattern, f"{seed}-{number}-{pattern}"):
+                yield sample
+
+    def _drawn(self, pattern: str, name: str) -> Sample | None:
+        rng = random.Random(name)
+        for _ in range(_TRIES):
+            with suppress(Unfit):
+                draft = Draft(rng, rng.choice(self._opsets), self._scope)
+                return Sample(name, _finished(draft, patterns()[pattern]), draft.inputs)
+        return None
+
+
+def _finished(d: Draft, pattern: Any) -> onnx.ModelProto:
+    """With the bends that apply to every pattern: what reads its result, and what else reads its inner values."""
+    drawn = d.draw(pattern, None)
+    outputs: list[Value] = []
+    for term in drawn if isinstance(drawn, list | tuple) else [drawn]:
+        d.dtypes = DTYPES
+        result = d.draw(term, None)
+        outputs += result if isinstance(result, tuple) else [result]
+    if not d.inputs:
+        raise Unfit
+    inner = [each for each in d.results if each not in outputs]
+    # Many rewrites leave a node alone if it makes one of the graph's outputs.
+    outputs = [_read(d, each) if inner and d.chance(0.5) else each for each in dict.fromkeys(outputs)]
+    if inner and d.chance(0.25):
+        extra = d.rng.choice(inner)
+        outputs.append(_read(d, extra) if d.chance(0.4) else extra)
+    read = {name for node in d.nodes for name in names_read(node)} | {each.name for each in outputs}
+    if not read >= d.inputs.keys():
+        raise Unfit
+    return d.model(outputs, symbolic=d.chance(0.15))
+
+
+def _read(d: Draft, value: Value) -> Value:
+    tensor = value.type.HasField("tensor_type")
+    operator = "Neg" if value.dtype in SIGNED[:5] else "Not" if value.dtype == "bool" else "Identity"
+    with suppress(Unfit):
+        return d.node(operator, [value], {})[0] if tensor else value
+    return value

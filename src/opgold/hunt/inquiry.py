@@ -1,0 +1,129 @@
+"""The questions that a hunt asks about one failing model."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from opgold.engine import goldens
+from opgold.engine.core import Engine
+from opgold.engine.run import Run
+from opgold.errors import OpgoldError
+from opgold.formats.onnx.graphs import read_onnx
+from opgold.golden.unknown import Unknown
+from opgold.hunt.causes import Cause, Symptom
+from opgold.hunt.ledger import Fate
+from opgold.sources.tests import Test
+from opgold.spec import Passes
+from opgold.suite.failure import gist, wording
+from opgold.suite.outcomes import Outcome
+from opgold.suite.target import Target
+from opgold.triage.blame import blame, optimiser_of, passes_of
+from opgold.triage.reduce.specimen import Specimen
+from opgold.triage.suspect import Suspect, is_innocent
+
+_MISSING_KERNEL = re.compile(
+    r"(?i)could not find an implementation|not[ _]implemented|unimplemented|unsupported|not (yet |currently )?supported"
+    r"|does(n't| not) support|only supports?|is supported only|not yet impl|no implementation"
+)
+
+
+def symptom_of(run: Run) -> Symptom:
+    assert run.data
+    return Symptom.of(run.seen, read_onnx(run.data.model), run.data.inputs)
+
+
+class Inquiry:
+    def __init__(self, engine: Engine, target: Target, baseline: Target | None, suites: Sequence[Test]) -> None:
+        self.engine, self.target, self.baseline, self._suites = engine, target, baseline, suites
+        runtime = target.runtime
+        all_off = runtime.spec.optimiser.all_off(runtime.variant) if runtime.spec.optimiser else None
+        optimises = all_off not in (None, runtime.variant)
+        self._plain = Target(replace(runtime, chosen_variant=all_off), target.device) if optimises else None
+
+    def excuse(self, run: Run) -> tuple[Fate, str] | None:
+        """Why this run is no finding. None if it is one."""
+        seen = run.seen
+        if run.ok:
+            return Fate.RIGHT, ""
+        if seen.outcome == Outcome.ERROR:  # bad input is a golden that is all NaN
+            return Fate.UNCHECKED if run.bad_input else Fate.ERROR, wording(seen.message)
+        if seen.outcome == Outcome.UNAVAILABLE or run.predates:
+            fate = Fate.UNCONVERTED if run.unconvertible else Fate.UNCHECKED if run.unchecked else Fate.UNAVAILABLE
+            return fate, wording(seen.message)
+        if seen.outcome == Outcome.MISPLACED:
+            return Fate.DECLINED, ""
+        if seen.mismatches and all(each.cause.is_precision for each in seen.mismatches):
+            return Fate.PRECISION, ""
+        # A kernel that is missing only from the optimised graph is the optimiser's mistake.
+        if seen.outcome == Outcome.REFUSED and _MISSING_KERNEL.search(seen.message) and not self.witness(run.test):
+            return Fate.MISSING, gist(wording(seen.message))
+        return self._doubt(run) or self._another_at_fault(run)
+
+    def witness(self, test: Test) -> str:
+        """A runtime that agrees with the oracle about this model: the baseline, or this one without optimisation."""
+        runs = (self.engine.run(test, each) for each in (self._plain, self.baseline) if each)
+        return next((run.where for run in runs if run.right), "")
+
+    def is_of(self, cause: Cause, run: Run, symptom: Symptom) -> bool:
+        """Whether an earlier cause accounts for this failure, which then need not be reduced."""
+        return cause.symptom.may_show_in(symptom, by_pass=bool(cause.passes)) and self._cured_alike(cause, run.test)
+
+    def guilty_passes(self, suspect: Suspect) -> tuple[str, ...]:
+        if self._passes is None:
+            return ()
+        cures = blame(suspect, self._passes).cures
+        return cures[0] if cures else ()
+
+    def tracker(self, cause: Cause, run: Run) -> str:
+        """The id of a suite's case that is known to fail here as this does, and that the same passes cure."""
+        for test in self._suites:
+            if not any(each.applies(run.setting) and each.matches(run.seen) for each in test.case.known):
+                continue
+            try:
+                data = self.engine.harness.cache.data(test)
+            except OpgoldError:  # the suite's own run reports that
+                continue
+            if data.model.format != "onnx":
+                continue
+            theirs = replace(cause, symptom=Symptom.of(run.seen, read_onnx(data.model, weights=False), data.inputs))
+            if cause.same_as(theirs):
+                seen = self.engine.run(alone := replace(test, timed=False), self.target).seen
+                if seen.outcome == run.seen.outcome and self._cured_alike(cause, alone):
+                    return test.id
+        return ""
+
+    @cached_property
+    def _passes(self) -> Passes | None:
+        return passes_of(self.engine, self.target) if self.target.runtime.spec.optimiser else None
+
+    def _cured_alike(self, cause: Cause, test: Test) -> bool:
+        if cause.passes:
+            options = optimiser_of(self.target).without(cause.passes, test.case.options)
+            return self.engine.run(replace(test, case=replace(test.case, options=options)), self.target).right
+        if self._plain is None or self.baseline:
+            return True
+        return self.engine.run(test, self._plain).right == bool(cause.right_on)
+
+    def _doubt(self, run: Run) -> tuple[Fate, str] | None:
+        """Only a valid model with one right answer can show a bug."""
+        assert run.data
+        if not Specimen(read_onnx(run.data.model), run.data.inputs).is_well_formed:
+            return Fate.INVALID, "onnx's checker refuses it"
+        answers = goldens.exact(run.test, self.engine.harness).values()
+        why = next((each for each in answers if isinstance(each, Unknown)), None)
+        return why and (Fate.INVALID if why.misfit else Fate.UNCHECKED, wording(why.cause))
+
+    def _another_at_fault(self, run: Run) -> tuple[Fate, str] | None:
+        runtime = self.target.runtime
+        if is_innocent(run, None):
+            return Fate.PARTNER, ""
+        if runtime.spec.runs_on and run.seen.stage != "convert" and "onnx" in runtime.runner.spec.formats:
+            original = self.engine.run(run.test, Target(runtime.runner, self.target.device))
+            if original.seen.outcome == run.seen.outcome:
+                return Fate.PARTNER, ""
+        if self.baseline and not (before := self.engine.run(run.test, self.baseline)).right:
+            if before.seen.outcome.blames_runtime:
+                return Fate.OLD, ""
+            return Fate.ERROR, f"On the baseline: {wording(before.seen.message)}"
+        return None

@@ -1,0 +1,40 @@
+"""Confines the generator to what a target can be given."""
+
+from dataclasses import replace
+
+from opgold.engine.core import Engine
+from opgold.errors import BadInput
+from opgold.formats import can_take
+from opgold.formats.lite.from_onnx import RULES
+from opgold.formats.mil.from_onnx.graph import LOWERINGS
+from opgold.formats.onnx.text import Onnx
+from opgold.hunt.draft import Scope
+from opgold.sources.tests import Checking, case_test
+from opgold.suite.case import Case
+from opgold.suite.outcomes import Outcome
+from opgold.suite.target import Target
+
+_OLDEST_NEWEST_OPSET = 17  # a runtime that refuses this one too has another reason
+_LITE = Scope(frozenset({*RULES, "QuantizeLinear", "DequantizeLinear"}), ("float32",), plain=True)
+# What opgold's own converters take.
+_LOWERED = {"tflite": _LITE, "circle": _LITE, "mil": Scope(frozenset(LOWERINGS), ("float32", "float16"), plain=True)}
+
+
+def scope_of(engine: Engine, targets: list[Target], operators: frozenset[str] | None) -> Scope:
+    scope = Scope()
+    for target in targets:
+        engine.connect(target)
+        if not can_take(formats := target.runtime.spec.formats, "onnx"):
+            raise BadInput(f"hunt makes ONNX models, and {target.runtime.name} takes only {' or '.join(formats)}.")
+        for taken in (formats, target.runtime.runner.spec.formats):
+            scope = scope if "onnx" in taken else next((_LOWERED[each] for each in taken if each in _LOWERED), scope)
+    if operators is not None:
+        scope = replace(scope, operators=operators & (scope.operators or operators))
+    opsets = range(scope.newest_opset, _OLDEST_NEWEST_OPSET, -1)
+    taken_by_all = (opset for opset in opsets if all(_takes(engine, each, opset) for each in targets))
+    return replace(scope, newest_opset=next(taken_by_all, _OLDEST_NEWEST_OPSET))
+
+
+def _takes(engine: Engine, target: Target, opset: int) -> bool:
+    case = Case("probe", Onnx("y = Relu(x)", opset=opset), inputs={"x": [[1.0, -1.0]]})
+    return engine.run(case_test(case, checking=Checking.NONE), target).seen.outcome != Outcome.REFUSED
