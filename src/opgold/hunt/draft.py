@@ -84,7 +84,7 @@ def signature(operator: str, opset: int) -> Signature | None:
         for each in schema.inputs
     }
     names, variables = (tuple(getattr(each, field) for each in schema.inputs) for field in ("name", "type_str"))
-    attributes = {name: int(each.type) for name, each in schema.attributes.items()}
+    attributes = {name: each.type for name, each in schema.attributes.items()}
     return Signature(schema, names, variables, schema.outputs[0].type_str, dtypes, attributes)
 
 

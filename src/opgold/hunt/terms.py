@@ -3,6 +3,7 @@
 Wherever a literal can stand, so can a function of the draft and of `x`, the node's first operand that is no `Const`.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -71,14 +72,15 @@ def _between(d: Draft, shape: Sequence[int], dtype: str, low: float, high: float
         return np.clip(np.round(values * 4) / 4, low, high) if d.chance(0.3) else values
     if dtype == "bool":
         return d.numpy.random(shape) < 0.5
-    values = d.numpy.integers(int(np.ceil(max(low, 0) if dtype[0] == "u" else low)), int(high) + 1, shape)
-    return np.asarray(values).astype(str) if dtype == "object" else values
+    whole = d.numpy.integers(math.ceil(max(low, 0) if dtype[0] == "u" else low), int(high) + 1, shape)
+    return np.asarray(whole).astype(str) if dtype == "object" else whole
 
 
 def between(low: float, high: float) -> Callable[..., Any]:
     return lambda d, shape, dtype: _between(d, shape, dtype, low, high)
 
 
+_ANY_SHAPE = shapes(1, 4)
 SMALL, POSITIVE = between(-3, 3), between(0.25, 3)
 
 
@@ -107,7 +109,7 @@ def extreme(d: Draft, shape: Sequence[int], dtype: str) -> Any:
 class Input:
     """One of the graph's inputs, of a type among `dtypes` that its reader's schema allows."""
 
-    shape: Any = shapes(1, 4)
+    shape: Any = _ANY_SHAPE
     values: Any = SMALL
     dtypes: tuple[str, ...] = USUAL
 
@@ -143,7 +145,7 @@ def _dtype_for(d: Draft, x: Value | None) -> str:
 
 
 def _filled(d: Draft, values: Any, shape: Sequence[int], dtype: str) -> Any:
-    if min(shape, default=0) < 0 or np.prod(shape) > _MOST_ELEMENTS:
+    if min(shape, default=0) < 0 or math.prod(shape) > _MOST_ELEMENTS:
         raise Unfit
     return np.asarray(values(d, shape, dtype) if callable(values) else np.full(shape, values)).astype(dtype)
 
@@ -221,7 +223,7 @@ def ranked(term: Any, rank: Any) -> Term:
     """For a result whose rank onnx cannot infer."""
 
     def with_rank(d: Draft, x: Value) -> Value:
-        value = d.draw(term, x)
+        value: Value = d.draw(term, x)
         known = replace(value, shape=(-1,) * d.draw(rank, x))
         d.results[d.results.index(value)] = known
         return known

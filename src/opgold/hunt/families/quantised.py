@@ -31,7 +31,7 @@ def pair(x: Any, on: Any = grid) -> Any:
 
 
 def weights(shape: Any, along: int, scale: float = 0.013) -> Any:
-    """Stored as integers, with one scale or one for each channel. They are small, as x86 saturates pairs of products."""
+    """Stored as integers, with one scale or one for each channel. Small, as x86 saturates pairs of products."""
 
     def stored(d: Draft, x: Value) -> Op:
         sizes, dtype = d.draw(shape, x), d.rng.choice(BYTES)
