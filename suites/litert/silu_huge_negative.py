@@ -1,0 +1,19 @@
+"""XNNPACK's x * sigmoid(x) is NaN for a huge negative x."""
+
+from opgold import Case, Known, Onnx, Suite
+
+SILU = Onnx("gate = Sigmoid(x)  y = Mul(x, gate)")
+
+suite = Suite(
+    issue="https://github.com/tensorflow/tensorflow/issues/120305",
+    runtimes=["litert"],
+    cases=[
+        Case(
+            "huge",
+            SILU,
+            inputs={"x": [-1e30, -3.0, 2.0, -5e29]},
+            known=[Known("litert", outcome="wrong", mismatch="nan", also="xnnpack")],
+        ),
+        Case("moderate", SILU, inputs={"x": [-5.0, -3.0, 2.0, 5.0]}),
+    ],
+)

@@ -1,0 +1,25 @@
+"""The pools leave dilations out of SAME padding, so their output is short and shifted.
+
+No upstream report is known.
+"""
+
+from opgold import Case, Known, Onnx, Suite, uniform
+
+SAME = 'auto_pad="SAME_UPPER"'
+SHORT = Known("onnxruntime>=1.15", outcome="wrong", mismatch="shape", also="unoptimised")
+
+
+def case(name, pool, padding, opset, **fields):
+    model = Onnx(f"y = {pool}<kernel_shape=[2], dilations=[2], {padding}>(x)", opset=opset)
+    return Case(name, model, inputs={"x": uniform(shape=(1, 1, 6))}, **fields)
+
+
+suite = Suite(
+    runtimes=["onnxruntime"],
+    cases=[
+        case("max", "MaxPool", SAME, 17, known=SHORT),
+        case("average", "AveragePool", SAME, 19, known=SHORT),
+        case("lp", "LpPool", SAME, 18, known=SHORT),
+        case("explicit-pads", "MaxPool", "pads=[1, 1]", 17),
+    ],
+)
