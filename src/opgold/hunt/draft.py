@@ -32,6 +32,7 @@ class Scope:
     dtypes: tuple[str, ...] = DTYPES  # of the inputs
     newest_opset: int = 23
     plain: bool = False  # no empty tensor, and no weight or parameter as an input
+    formats: tuple[str, ...] = ("onnx",)  # opgold's own converter must be able to make one of these
 
 
 @dataclass(frozen=True, eq=False)

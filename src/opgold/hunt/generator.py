@@ -12,8 +12,9 @@ from typing import Any
 
 import onnx
 
-from opgold.errors import BadInput
-from opgold.formats.onnx.graphs import all_nodes, names_read
+from opgold.errors import BadInput, Unconvertible
+from opgold.formats import convert
+from opgold.formats.onnx.graphs import all_nodes, names_read, onnx_artifact
 from opgold.hunt.draft import DTYPES, SIGNED, Draft, Scope, Unfit, Value
 from opgold.worker.job import Tensors
 
@@ -67,9 +68,12 @@ class Generator:
     def _drawn(self, pattern: str, name: str) -> Sample | None:
         rng = random.Random(name)
         for _ in range(_TRIES):
-            with suppress(Unfit):
+            with suppress(Unfit, Unconvertible):
                 draft = Draft(rng, rng.choice(self._opsets), self._scope)
-                return Sample(name, _finished(draft, patterns()[pattern]), draft.inputs)
+                model = _finished(draft, patterns()[pattern])
+                if "onnx" not in self._scope.formats:
+                    convert(onnx_artifact(model), self._scope.formats, draft.inputs, {})
+                return Sample(name, model, draft.inputs)
         return None
 
 

@@ -111,8 +111,9 @@ class Inquiry:
         if not Specimen(read_onnx(run.data.model), run.data.inputs).is_well_formed:
             return Fate.INVALID, "onnx's checker refuses it"
         answers = goldens.exact(run.test, self.engine.harness).values()
-        why = next((each for each in answers if isinstance(each, Unknown)), None)
-        return why and (Fate.INVALID if why.misfit else Fate.UNCHECKED, wording(why.cause))
+        for why in (each for each in answers if isinstance(each, Unknown)):
+            return Fate.INVALID if why.misfit else Fate.UNCHECKED, wording(why.cause)
+        return None
 
     def _another_at_fault(self, run: Run) -> tuple[Fate, str] | None:
         runtime = self.target.runtime

@@ -27,7 +27,8 @@ def scope_of(engine: Engine, targets: list[Target], operators: frozenset[str] | 
         if not can_take(formats := target.runtime.spec.formats, "onnx"):
             raise BadInput(f"hunt makes ONNX models, and {target.runtime.name} takes only {' or '.join(formats)}.")
         for taken in (formats, target.runtime.runner.spec.formats):
-            scope = scope if "onnx" in taken else next((_LOWERED[each] for each in taken if each in _LOWERED), scope)
+            if "onnx" not in taken and can_take(taken, "onnx"):
+                scope = replace(next((_LOWERED[each] for each in taken if each in _LOWERED), scope), formats=taken)
     if operators is not None:
         scope = replace(scope, operators=operators & (scope.operators or operators))
     opsets = range(scope.newest_opset, _OLDEST_NEWEST_OPSET, -1)
