@@ -1,0 +1,36 @@
+"""A Transpose of the batch axes, then a Cast, then MatMul with a matrix kills the process as the model is optimised.
+
+A float16 model needs no Cast of its own. No upstream report is known.
+"""
+
+from opgold import Case, Known, Onnx, Suite, uniform
+
+CAST = "t = Transpose<perm=[1, 2, 0]>(x)  wide = Cast<to=11>(t)  y = MatMul(wide, w)"
+PLAIN = "t = Transpose<perm=[1, 2, 0]>(x)  y = MatMul(t, w)"
+
+
+def case(name, text, x_dtype, w_dtype, **fields):
+    model = Onnx(text, constants={"w": uniform(shape=(2, 1), dtype=w_dtype)})
+    return Case(name, model, inputs={"x": uniform(shape=(2, 2, 3), dtype=x_dtype)}, **fields)
+
+
+suite = Suite(
+    runtimes=["onnxruntime"],
+    cases=[
+        case(
+            "cast",
+            CAST,
+            "float32",
+            "float64",
+            known=[Known("onnxruntime>=1.19", outcome="crash", stage="load", signal="SIGSEGV", arch="x86_64")],
+        ),
+        case(
+            "float16",
+            PLAIN,
+            "float16",
+            "float16",
+            known=[Known("onnxruntime>=1.23,!=1.29.*", outcome="crash", stage="load", signal="SIGSEGV", arch="x86_64")],
+        ),
+        case("no-cast", PLAIN, "float32", "float32"),
+    ],
+)
