@@ -86,7 +86,9 @@ class WebGpuPlugin:
             ort.InferenceSession(get_example("sigmoid.onnx"), options, enable_fallback=0)
         except Exception as error:
             cause = str(error).strip().rpartition(" was false. ")[2]
-            raise Missing(f"The WebGPU provider cannot start ({cause}). {_VULKAN_CURE}") from error
+            too_new = "ort_version_supported" in cause
+            cure = "This onnxruntime rejects so new a plugin. Use a later release." if too_new else _VULKAN_CURE
+            raise Missing(f"The WebGPU provider cannot start ({cause}). {cure}") from error
 
 
 def find_provider(ort: Any, variant: str) -> Source:
