@@ -81,8 +81,6 @@ def command(
         Engine(timeout=timeout, notify=output.notify) as engine,
     ):
         generator = Generator(scope_of(engine, [target, *filter(None, [good])], operators))
-        if operators and (lacking := operators - generator.operators - {"Constant"}):
-            output.say(f"These operators of {own} are not hunted: {', '.join(sorted(lacking))}.")
         ledger = Ledger(_described(engine, target), _described(engine, good) if good else "", [seed])
         inquiry = Inquiry(engine, target, good, tracked)
         hunt = Hunt(inquiry, ledger, out, settings, lambda cause: output.notify(f"Found {cause.folder}"))
@@ -92,6 +90,8 @@ def command(
                 output.doing(f"{hunt.seconds:.0f} s, {ledger.fates.total():,} models, {len(ledger.new)} new causes")
         finally:
             _conclude(ledger, output)
+        if operators and (lacking := operators - generator.operators - {"Constant"}):
+            output.say(f"No model had these operators of {own}: {', '.join(sorted(lacking))}.")
     sys.exit(1 if ledger.new or ledger.faults else 0)
 
 

@@ -7,6 +7,7 @@ import onnx
 
 from opgold.formats.onnx.graphs import all_nodes
 from opgold.suite.failure import Failure
+from opgold.suite.mismatch import Kind
 from opgold.suite.outcomes import Observation, Outcome
 from opgold.worker.job import Tensors
 
@@ -21,10 +22,13 @@ _KIN = {
     "Order": "Greater GreaterOrEqual Less LessOrEqual",
     "Softmax": "LogSoftmax",
     "Quantise": "DequantizeLinear QuantizeLinear",
+    "Pool": "AveragePool LpPool MaxPool",
     "Reshape": "Flatten Squeeze Unsqueeze",
 }
 _KIN_OF = {operator: kin for kin, operators in _KIN.items() for operator in operators.split()}
 _BYSTANDERS = frozenset({"Abs", "Constant", "Identity", "Neg", "Not"})  # mostly there to read a value, or to make one
+# Attributes that a model can seldom do without, whatever the bug, since they make its shapes and types fit.
+_GEOMETRY = frozenset({"axes", "axis", "group", "kernel_shape", "pads", "perm", "strides", "to", "transA", "transB"})
 _TYPE_OR_NAME = re.compile(r"tensor\(\w+\)|\b[xct]\d+\w*|\{[^}]*\}")
 
 
@@ -38,9 +42,10 @@ class Symptom:
     """How a model fails, and what it holds."""
 
     outcome: str
-    reason: str  # a refusal's words without names, types and sizes, or a crash's signal
+    reason: str  # a refusal's words without names, types and sizes, a crash's signal, or "shape"
     kin: frozenset[str]
     operands: str  # "empty", "integer" or "float": kernels take another path for each
+    attributes: frozenset[str]
 
     @classmethod
     def of(cls, seen: Observation, model: onnx.ModelProto, inputs: Tensors) -> "Symptom":
@@ -48,7 +53,11 @@ class Symptom:
         arrays = [each for each in inputs.values() if hasattr(each, "dtype")]
         empty, real = any(not each.size for each in arrays), any(each.dtype.kind == "f" for each in arrays)
         operands = "empty" if empty else "float" if real else "integer"
-        return cls(str(seen.outcome), failure.reason or failure.signal, kin_in(model), operands)
+        reason = failure.reason or failure.signal or ("shape" if Kind.SHAPE in seen.kinds else "")
+        attributes = {each.name for node in all_nodes(model.graph) for each in node.attribute} - _GEOMETRY
+        if len(kin := kin_in(model)) == 1:  # there it only decides the output's rank
+            attributes.discard("keepdims")
+        return cls(str(seen.outcome), reason, kin, operands, frozenset(attributes))
 
     def may_show_in(self, other: "Symptom", *, by_pass: bool) -> bool:
         """Whether a model with the other symptom may hold this reduced failure, if the same passes cure both."""
@@ -56,7 +65,8 @@ class Symptom:
             return False
         if self.outcome == Outcome.REFUSED:
             return by_pass or not self.kin.isdisjoint(other.kin)
-        return self.kin <= other.kin and (by_pass or self.operands == other.operands)
+        holds = self.kin <= other.kin and self.attributes <= other.attributes
+        return holds and (by_pass or self.operands == other.operands)
 
 
 @dataclass
@@ -73,9 +83,11 @@ class Cause:
     notes: list[str] = field(default_factory=list)  # what its folder lacks
 
     def same_as(self, other: "Cause") -> bool:
-        pairs = ((self.symptom, other.symptom), (other.symptom, self.symptom))
-        by_pass = bool(self.passes)
-        return self.passes == other.passes and any(one.may_show_in(two, by_pass=by_pass) for one, two in pairs)
+        """One may hold more operators than the other, as a pass may need a neighbour before it acts."""
+        ours, theirs, by_pass = self.symptom, other.symptom, bool(self.passes)
+        if self.passes != other.passes or (ours.outcome != Outcome.REFUSED and ours.attributes != theirs.attributes):
+            return False
+        return ours.may_show_in(theirs, by_pass=by_pass) or theirs.may_show_in(ours, by_pass=by_pass)
 
     @property
     def title(self) -> str:

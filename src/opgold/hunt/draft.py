@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -92,14 +92,18 @@ def signature(operator: str, opset: int) -> Signature | None:
 class Draft:
     def __init__(self, rng: random.Random, opset: int, scope: Scope) -> None:
         self.rng, self.opset, self.scope = rng, opset, scope
-        self.numpy = np.random.default_rng(rng.getrandbits(64))
         self.dtypes: tuple[str, ...] = DTYPES  # those that suit the operand being drawn
         self.drawn: dict[object, Any] = {}  # the terms that stand for one value wherever they are used
         self.nodes: list[onnx.NodeProto] = []
         self.results: list[Value] = []
         self.inputs: Tensors = {}
+        self.fed: list[Value] = []
         self.constants: dict[str, onnx.TensorProto] = {}
         self._names = 0
+
+    @cached_property
+    def numpy(self) -> np.random.Generator:
+        return np.random.default_rng(self.rng.getrandbits(64))
 
     def draw(self, term: Any, x: Value | None) -> Any:
         """A term is a literal, or a function of the draft and of its node's first operand that gives a term."""
@@ -112,13 +116,15 @@ class Draft:
 
     def tensor(self, array: Any, *, fed: bool = False) -> Value:
         name = self._name("x" if fed else "c")
+        value = Value(name, _tensor_type(array.dtype, array.shape), array.dtype.name, array.shape)
         if fed:
             if array.dtype.name not in self.scope.dtypes or (self.scope.plain and not array.size):
                 raise Unfit
             self.inputs[name] = array
+            self.fed.append(value)
         else:
             self.constants[name] = numpy_helper.from_array(array, name)
-        return Value(name, _tensor_type(array.dtype, array.shape), array.dtype.name, array.shape)
+        return value
 
     def signature(self, operator: str) -> Signature:
         allowed = self.scope.operators

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from itertools import count
+from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import onnx
 
@@ -19,7 +19,6 @@ from opgold.hunt.draft import DTYPES, SIGNED, Draft, Scope, Unfit, Value
 from opgold.worker.job import Tensors
 
 _OPSETS = (11, 12, 13, 13, 14, 15, 16, 17, 17, 17, 18, 18, 19, 19, 20, 21, 21, 22, 23)
-_PROBES = 3
 _TRIES = 60  # for one model of a pattern
 
 
@@ -30,14 +29,20 @@ class Sample:
     inputs: Tensors
 
 
+class Pattern(NamedTuple):
+    term: Any
+    turns: int  # in each round
+
+
 @cache
-def patterns() -> Mapping[str, Any]:
+def patterns() -> Mapping[str, Pattern]:
     """Those of every file in families/, by "family.name"."""
     files = sorted((Path(__file__).parent / "families").glob("[!_]*.py"))
+    families = {file.stem: import_module(f"opgold.hunt.families.{file.stem}") for file in files}
     return {
-        f"{file.stem}.{name}": term
-        for file in files
-        for name, term in import_module(f"opgold.hunt.families.{file.stem}").PATTERNS.items()
+        f"{family}.{name}": Pattern(term, module.TURNS)
+        for family, module in families.items()
+        for name, term in module.PATTERNS.items()
     }
 
 
@@ -49,20 +54,17 @@ class Generator:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._opsets = [each for each in _OPSETS if each <= scope.newest_opset]
-        self.patterns = list(patterns())
-        self.operators: frozenset[str] = frozenset()  # in a confined hunt, those that its patterns were seen to use
-        if scope.operators is not None:
-            tried = {name: [self._drawn(name, f"{name}{each}") for each in range(_PROBES)] for name in patterns()}
-            self.patterns = [name for name, samples in tried.items() if any(samples)]
-            self.operators = self.operators.union(*(operators_of(x.model) for xs in tried.values() for x in xs if x))
+        self.patterns = [name for name in patterns() if scope.operators is None or self._drawn(name, name)]
+        self.operators: set[str] = set()  # of the samples so far
         if not self.patterns:
             raise BadInput("No pattern consists of these operators alone. Give a model with more of ONNX's own.")
 
     def samples(self, seed: int) -> Iterator[Sample]:
         """Without end. The patterns take turns, and each model depends on its seed and number alone."""
-        for number in count():
-            pattern = self.patterns[number % len(self.patterns)]
+        turns = sorted((turn, name) for name in self.patterns for turn in range(patterns()[name].turns))
+        for number, (_, pattern) in enumerate(cycle(turns)):
             if sample := self._drawn(pattern, f"{seed}-{number}-{pattern}"):
+                self.operators |= operators_of(sample.model)
                 yield sample
 
     def _drawn(self, pattern: str, name: str) -> Sample | None:
@@ -70,7 +72,7 @@ class Generator:
         for _ in range(_TRIES):
             with suppress(Unfit, Unconvertible):
                 draft = Draft(rng, rng.choice(self._opsets), self._scope)
-                model = _finished(draft, patterns()[pattern])
+                model = _finished(draft, patterns()[pattern].term)
                 if "onnx" not in self._scope.formats:
                     convert(onnx_artifact(model), self._scope.formats, draft.inputs, {})
                 return Sample(name, model, draft.inputs)
@@ -96,6 +98,8 @@ def _finished(d: Draft, pattern: Any) -> onnx.ModelProto:
     read = {name for node in d.nodes for name in names_read(node)} | {each.name for each in outputs}
     if not read >= d.inputs.keys():
         raise Unfit
+    if d.chance(0.02):
+        outputs.append(d.rng.choice(d.fed))
     return d.model(outputs, symbolic=d.chance(0.15))
 
 

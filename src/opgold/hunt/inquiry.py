@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,13 +10,13 @@ from opgold.engine import goldens
 from opgold.engine.core import Engine
 from opgold.engine.run import Run
 from opgold.errors import OpgoldError
-from opgold.formats.onnx.graphs import read_onnx
+from opgold.formats.onnx.graphs import onnx_artifact, read_onnx
 from opgold.golden.unknown import Unknown
 from opgold.hunt.causes import Cause, Symptom
 from opgold.hunt.ledger import Fate
-from opgold.sources.tests import Test
+from opgold.sources.tests import Test, TestData
 from opgold.spec import Passes
-from opgold.suite.failure import gist, wording
+from opgold.suite.failure import Failure, gist, wording
 from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Target
 from opgold.triage.blame import blame, optimiser_of, passes_of
@@ -55,19 +56,34 @@ class Inquiry:
             return Fate.DECLINED, ""
         if seen.mismatches and all(each.cause.is_precision for each in seen.mismatches):
             return Fate.PRECISION, ""
-        # A kernel that is missing only from the optimised graph is the optimiser's mistake.
-        if seen.outcome == Outcome.REFUSED and _MISSING_KERNEL.search(seen.message) and not self.witness(run.test):
-            return Fate.MISSING, gist(wording(seen.message))
+        if missing := self._missing_kernel(run):
+            return Fate.MISSING, gist(wording(missing))
         return self._doubt(run) or self._another_at_fault(run)
 
-    def witness(self, test: Test) -> str:
-        """A runtime that agrees with the oracle about this model: the baseline, or this one without optimisation."""
-        runs = (self.engine.run(test, each) for each in (self._plain, self.baseline) if each)
-        return next((run.where for run in runs if run.right), "")
+    def witness(self, test: Test) -> Run | None:
+        """A run that agrees with the oracle about this model: on the baseline, or without optimisation."""
+        runs = (self.engine.run(test, each) for each in (self.baseline, self._plain) if each)
+        return next((run for run in runs if run.right), None)
 
     def is_of(self, cause: Cause, run: Run, symptom: Symptom) -> bool:
         """Whether an earlier cause accounts for this failure, which then need not be reduced."""
         return cause.symptom.may_show_in(symptom, by_pass=bool(cause.passes)) and self._cured_alike(cause, run.test)
+
+    def without_needless_attributes(self, run: Run) -> Run:
+        """`reduce` leaves attributes alone, but those that the failure needs tell one cause from another."""
+        assert run.data
+        data, failure, model = run.data, Failure.seen_in(run.seen), read_onnx(run.data.model)
+        for node in model.graph.node:
+            for attribute in [*map(copy, node.attribute)]:
+                node.attribute.remove(attribute)
+                if Specimen(model, data.inputs).is_well_formed:
+                    simpler = run.test.with_data(TestData(onnx_artifact(model), data.inputs))
+                    tried = self.engine.run(simpler, self.target)
+                    if Failure.seen_in(tried.seen).same_as(failure) and not self.excuse(tried):
+                        run = tried
+                        continue
+                node.attribute.append(attribute)
+        return run
 
     def guilty_passes(self, suspect: Suspect) -> tuple[str, ...]:
         if self._passes is None:
@@ -77,17 +93,17 @@ class Inquiry:
 
     def tracker(self, cause: Cause, run: Run) -> str:
         """The id of a suite's case that is known to fail here as this does, and that the same passes cure."""
-        for test in self._suites:
-            if not any(each.applies(run.setting) and each.matches(run.seen) for each in test.case.known):
-                continue
+        for test in self._known_like(run):
             try:
                 data = self.engine.harness.cache.data(test)
             except OpgoldError:  # the suite's own run reports that
                 continue
             if data.model.format != "onnx":
                 continue
-            theirs = replace(cause, symptom=Symptom.of(run.seen, read_onnx(data.model, weights=False), data.inputs))
-            if cause.same_as(theirs):
+            ours, theirs = cause.symptom, Symptom.of(run.seen, read_onnx(data.model, weights=False), data.inputs)
+            if cause.passes and theirs.kin <= ours.kin:
+                ours = replace(ours, kin=theirs.kin)
+            if ours.may_show_in(theirs, by_pass=bool(cause.passes)):
                 seen = self.engine.run(alone := replace(test, timed=False), self.target).seen
                 if seen.outcome == run.seen.outcome and self._cured_alike(cause, alone):
                     return test.id
@@ -96,6 +112,22 @@ class Inquiry:
     @cached_property
     def _passes(self) -> Passes | None:
         return passes_of(self.engine, self.target) if self.target.runtime.spec.optimiser else None
+
+    def _known_like(self, run: Run) -> list[Test]:
+        return [
+            test
+            for test in self._suites
+            if any(each.matches(run.seen) and each.applies(run.setting) for each in test.case.known)
+        ]
+
+    def _missing_kernel(self, run: Run) -> str:
+        """The runtime's words for it. One that only the optimised graph needs is the optimiser's mistake."""
+        if run.seen.outcome != Outcome.REFUSED or self._known_like(run):
+            return ""
+        seen = (self.engine.run(run.test, self._plain) if self._plain else run).seen
+        if seen.outcome != Outcome.REFUSED or not _MISSING_KERNEL.search(seen.message):
+            return ""
+        return "" if self.baseline and self.engine.run(run.test, self.baseline).right else seen.message
 
     def _cured_alike(self, cause: Cause, test: Test) -> bool:
         if cause.passes:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from opgold.errors import BadInput
 from opgold.files import explained, read_versioned, write_atomically
@@ -103,8 +104,9 @@ class Ledger:
         return lines
 
 
-def _cause(symptom: dict[str, str], passes: list[str], operators: list[str], **rest: object) -> Cause:
-    cause = Cause(Symptom(**{**symptom, "kin": frozenset(symptom["kin"])}), (*passes,), (*operators,), **rest)  # type: ignore[arg-type]
+def _cause(symptom: dict[str, Any], passes: list[str], operators: list[str], **rest: Any) -> Cause:
+    sets = {name: frozenset(symptom[name]) for name in ("kin", "attributes")}
+    cause = Cause(Symptom(**(symptom | sets)), tuple(passes), tuple(operators), **rest)
     if Path(cause.folder).name != cause.folder or cause.folder == "..":
         raise ValueError(cause.folder)
     return cause

@@ -115,11 +115,14 @@ class Hunt:
         return Fate.FAILED, ""
 
     def _reduced(self, run: Run) -> Suspect:
-        suspect = accuse(Suspect(self._engine, run, self._inquiry.baseline, 1))
-        reduction = reduce(suspect, _SECONDS_TO_REDUCE, steady=False)
+        run = self._inquiry.without_needless_attributes(run)
+        suspect = accuse(Suspect(self._engine, run, None, 1))
+        # A witness must stay right, which keeps the search from drifting to a model that is invalid.
+        witness = self._inquiry.witness(suspect.test)
+        reduction = reduce(replace(suspect, good=witness.target if witness else None), _SECONDS_TO_REDUCE, steady=False)
         if reduction.stopped == "Interrupted":
             raise KeyboardInterrupt
-        small = replace(reduction.finding.run.test, checking=Checking.ALL)
+        small = replace(reduction.finding.run.test, case=run.test.case, checking=Checking.ALL)
         return confirm(self._engine, small, self._target, self._inquiry.baseline, _RUNS)
 
     def _cause(self, suspect: Suspect, first: str) -> Cause:
@@ -130,7 +133,7 @@ class Hunt:
 
     def _record(self, cause: Cause, suspect: Suspect) -> None:
         began = self._clock()
-        cause.right_on = self._inquiry.witness(suspect.test)
+        cause.right_on = witness.where if (witness := self._inquiry.witness(suspect.test)) else ""
         cause.tracked = self._inquiry.tracker(cause, suspect.run)
         if cause.tracked:
             self._ledger.causes.append(cause)

@@ -1,1 +1,4 @@
-"""A file for each family. Its `PATTERNS` are written in the language of `terms.py`, and found by the generator."""
+"""A file for each family. Its `PATTERNS` are written in the language of `terms.py`.
+
+`TURNS` says how many models each of them gets in a round: more for a family whose patterns have many choices.
+"""

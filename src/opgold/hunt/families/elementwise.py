@@ -11,6 +11,7 @@ bits = Input(SHAPE, whole_range, NUMBERS)
 integer = Input(SHAPE, whole_range, NUMBERS[3:])
 other = operand(values=extreme)
 
+TURNS = 1
 PATTERNS = {
     "unary": Op("Abs Neg Sign Ceil Floor Round Relu Exp Sin Cos Sinh Cosh Atan Asinh Erf", signed),
     "saturating": Op("Sigmoid Tanh Softplus Softsign HardSwish Mish Erf Elu Selu Celu Gelu", large),

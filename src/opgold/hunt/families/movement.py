@@ -78,6 +78,7 @@ def pieces(d: Draft, x: Value) -> dict[str, Any]:
 sequence = Op("SplitToSequence", full, more=pieces, keepdims=FLAG)
 block = same(one_of(1, 2, 2, 3))
 
+TURNS = 1
 PATTERNS = {
     "any": moved(ANY),
     "reshape": Op("Reshape", ANY, more=reshaping),
@@ -92,7 +93,7 @@ PATTERNS = {
         sequence,
         Op("SequenceLength", sequence),
         Op("SequenceErase", Op("SequenceConstruct", full, operand(its_shape)), maybe(0, -1)),
-        Op("SequenceInsert", Op("SequenceConstruct", full), operand(its_shape), maybe(0, -1, 1)),
+        Op("SequenceInsert", Op("SequenceConstruct", full), operand(its_shape), maybe(0, -1)),
         Op("ConcatFromSequence", Op("SequenceConstruct", full, operand(its_shape)), axis=axis, new_axis=FLAG),
     ),
     "blocks": one_of(

@@ -46,11 +46,13 @@ cast = same(usually(x, Op("Cast", x, to=element_type(*FLOATS))))
 skip = Op("Add", usually(tokens, Op("Add", tokens, weight)), operand(usually(its_shape, broadcast)))
 biased = Op("Add", REAL, weight)
 
+TURNS = 4
 PATTERNS = {
     "operators": one_of(
         batch_norm(image),
         Op("InstanceNormalization", image, Const(SMALL, channels), Const(SMALL, channels), epsilon=maybe(0.1)),
         Op("LRN", Input([2, 4, 3, 2]), size=one_of(1, 3, 5), alpha=maybe(0.5), beta=maybe(0.5), bias=maybe(2.0)),
+        Op("MeanVarianceNormalization", Input([2, 3, 4, 5]), axes=maybe([1, 2], [3])),
         Op("LpNormalization", REAL, axis=axis, p=maybe(1, 2)),
     ),
     "layer": Op("LayerNormalization RMSNormalization", REAL, more=trailing),

@@ -56,6 +56,7 @@ factor = one_of(scalar(2, 1, -1), Const(nonzero, usually((), last_size, broadcas
 biased = Op("Add", matmul(a), Const(shape=usually(last_size, broadcast, within), fed=0.2))
 cube = Input([3, 3, 3])
 
+TURNS = 2
 PATTERNS = {
     "matmul": matmul(Input(shapes(1, 4, empty=0.25))),
     "gemm": gemm(Input(shapes(2, 2, empty=0.2), dtypes=FLOATS)),

@@ -55,20 +55,34 @@ def filters(d: Draft, x: Value) -> dict[str, Any]:
     return {**sweep, "W": weights([made, x.shape[1], *sweep["kernel_shape"]], 0), "B": bias(made)}
 
 
+def integer_filters(d: Draft, x: Value) -> dict[str, Any]:
+    sweep, made = window(d, x), d.rng.randint(1, 4)
+    return {
+        **sweep,
+        "w": Const(between(-60, 60), [made, x.shape[1], *sweep["kernel_shape"]]),
+        **dict.fromkeys(("x_zero_point", "w_zero_point", "y_zero_point"), zero),
+        **dict.fromkeys(("x_scale", "w_scale"), step),
+        "y_scale": np.array(2.3, np.float32),
+        "B": maybe(Const(between(-900, 900), [made], "int32")),
+    }
+
+
 def along_axis(d: Draft, x: Value) -> dict[str, Any]:
     along = axis(d, x)
     each = [x.shape[along]] if d.opset >= 13 and d.chance(0.6) else []
     scale, dtype = Const(between(0.01, 0.1), each, "float32"), x.dtype if "int" in x.dtype else kind
-    zero = None if x.dtype == "int32" else maybe(Const(between(0, 9), each, dtype))
+    offset = None if x.dtype == "int32" else maybe(Const(between(0, 9), each, dtype))
     return {
         "axis": along if each else None,
         "x_scale": scale,
         "y_scale": scale,
-        "x_zero_point": zero,
-        "y_zero_point": zero,
+        "x_zero_point": offset,
+        "y_zero_point": offset,
     }
 
 
+step, zero = Const(between(0.05, 0.1), dtype="float32"), Const(between(0, 9))
+pixels = Input(image_shape, whole_range, BYTES)
 real = Input(dtypes=("float32",))
 x, image = pair(real, shared), pair(Input(image_shape, dtypes=("float32",)), shared)
 matrix = pair(Input(shapes(2, 2), dtypes=("float32",)), shared)
@@ -80,11 +94,26 @@ product = Op(
 )
 other = pair(Input(one_of(its_shape, broadcast), dtypes=("float32",)))
 
+TURNS = 3
 PATTERNS = {
     "quantise": one_of(Op("QuantizeLinear", real, more=along_axis), Op("DynamicQuantizeLinear", real, outputs=3)),
     "dequantise": one_of(stored, moved(stored), transposed(stored)),
     "integer-product": one_of(
         product, Op("Mul", Op("Cast", product, to=1), Const(shape=usually((), last_size, broadcast)))
+    ),
+    "integer-conv": one_of(
+        Op("ConvInteger", pixels, more=integer_filters), Op("QLinearConv", pixels, more=integer_filters)
+    ),
+    "linear-product": Op(
+        "QLinearMatMul",
+        integers,
+        step,
+        zero,
+        Const(between(-60, 60), right_side),
+        step,
+        zero,
+        np.array(2.3, np.float32),
+        zero,
     ),
     "moved": one_of(pair(moved(x), alike), pair(moved(real)), moved(x)),
     "moved-quantise": Op("QuantizeLinear", one_of(transposed(real), moved(real)), more=along_axis),

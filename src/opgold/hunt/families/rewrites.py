@@ -93,6 +93,7 @@ def size_of(x: Any, at: Any) -> Op:
 batch = Input(shapes(3, 3))
 sizes = Op("Concat", size_of(batch, usually(np.array(0), np.array(1), np.array(-1))), np.array([-1]), axis=0)
 
+TURNS = 2
 PATTERNS = {
     "transpose-moved": transposed(moved(turned), back),
     "transpose-through": transposed(through(turned), back),
@@ -131,6 +132,9 @@ PATTERNS = {
         "Add Sub Mul Div", Op("Add Sub Mul Div", X, Const(nonzero, one_of((), ones))), Const(nonzero, within)
     ),
     "reciprocal": Op("Mul", Op("Div", scalar(1, 2), usually(divisor, Op("Cast", divisor, to=1))), operand()),
+    "constant-casts": Op(
+        "Add Sub Mul Div", Op("Div Mul", Op("Cast", Const((1, 2), dtype="int64", fed=0), to=1), divisor), operand()
+    ),
     "activations": activation(activation(Input(dtypes=SIGNED))),
     "clips": Op(
         "Clip", one_of(Op("Relu", X), Op("Clip", X, maybe(Const()), maybe(Const()))), maybe(Const()), maybe(Const())

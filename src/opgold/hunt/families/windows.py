@@ -71,6 +71,8 @@ def resizing(d: Draft, x: Value) -> dict[str, Any]:
 
 
 def channels(d: Draft, x: Value) -> Any:
+    if x.rank < 2:
+        raise Unfit
     return x.shape[1:2]
 
 
@@ -109,6 +111,7 @@ padded = Op("Pad", image, margins, usually(None, 0, 1), mode=usually(None, "edge
 weight = Const(SMALL, one_of(per_channel, per_channel, broadcast, ()))
 convolved = conv(image)
 
+TURNS = 2
 PATTERNS = {
     "conv": convolved,
     "conv-transpose": Op("ConvTranspose", image, more=transposed_filters),
