@@ -9,6 +9,7 @@ from opgold.formats.onnx.graphs import all_nodes
 from opgold.suite.failure import Failure
 from opgold.suite.mismatch import Kind
 from opgold.suite.outcomes import Observation, Outcome
+from opgold.triage.reduce.specimen import Specimen
 from opgold.worker.job import Tensors
 
 # Operators that runtimes tend to treat with one piece of code, so that one mistake shows in all of them.
@@ -29,12 +30,19 @@ _KIN_OF = {operator: kin for kin, operators in _KIN.items() for operator in oper
 _BYSTANDERS = frozenset({"Abs", "Constant", "Identity", "Neg", "Not"})  # mostly there to read a value, or to make one
 # Attributes that a model can seldom do without, whatever the bug, since they make its shapes and types fit.
 _GEOMETRY = frozenset({"axes", "axis", "group", "kernel_shape", "pads", "perm", "strides", "to", "transA", "transB"})
-_TYPE_OR_NAME = re.compile(r"tensor\(\w+\)|\b[xct]\d+\w*|\{[^}]*\}")
+_TYPE_OR_NAME = re.compile(r"'[^'\s]*'|tensor\(\w+\)|\b[xct]\d+\w*|\{[^}]*\}")
 
 
-def kin_in(model: onnx.ModelProto) -> frozenset[str]:
-    operators = frozenset(node.op_type for node in all_nodes(model.graph))
-    return frozenset(_KIN_OF.get(each, each) for each in operators - _BYSTANDERS or operators)
+def _involved(seen: Observation, specimen: Specimen) -> list[onnx.NodeProto]:
+    """The nodes that feed a wrong output, or else all."""
+    graph, wrong = specimen.model.graph, [each.output for each in seen.mismatches]
+    nodes = [graph.node[index] for index in specimen.ancestors(wrong)] if wrong else graph.node
+    return list(all_nodes(onnx.GraphProto(node=nodes)))
+
+
+def _trait(attribute: onnx.AttributeProto) -> str:
+    """A word chooses another algorithm, where a number mostly does not."""
+    return f"{attribute.name}={attribute.s.decode().partition('_')[0]}" if attribute.s else attribute.name
 
 
 @dataclass(frozen=True)
@@ -49,22 +57,27 @@ class Symptom:
 
     @classmethod
     def of(cls, seen: Observation, model: onnx.ModelProto, inputs: Tensors) -> "Symptom":
-        failure = Failure.of(seen.outcome, seen.stage, _TYPE_OR_NAME.sub("?", seen.message), seen.signal, ())
+        message = _TYPE_OR_NAME.sub("?", " ".join(seen.message.split()))
+        failure = Failure.of(seen.outcome, seen.stage, message, seen.signal, ())
+        reason = failure.reason or failure.signal or ("shape" if Kind.SHAPE in seen.kinds else "")
+        if any(each.output in inputs for each in seen.mismatches):  # no node has a part in that
+            return cls(str(seen.outcome), reason, frozenset({"input"}), "", frozenset())
+        nodes = _involved(seen, Specimen(model, inputs))
+        operators = {node.op_type for node in nodes}
+        kin = frozenset(_KIN_OF.get(each, each) for each in operators - _BYSTANDERS or operators)
         arrays = [each for each in inputs.values() if hasattr(each, "dtype")]
         empty, real = any(not each.size for each in arrays), any(each.dtype.kind == "f" for each in arrays)
         operands = "empty" if empty else "float" if real else "integer"
-        reason = failure.reason or failure.signal or ("shape" if Kind.SHAPE in seen.kinds else "")
-        attributes = {each.name for node in all_nodes(model.graph) for each in node.attribute} - _GEOMETRY
-        if len(kin := kin_in(model)) == 1:  # there it only decides the output's rank
-            attributes.discard("keepdims")
-        return cls(str(seen.outcome), reason, kin, operands, frozenset(attributes))
+        ignored = _GEOMETRY | {"keepdims"} if len(kin) == 1 else _GEOMETRY  # there it only decides the output's rank
+        attributes = frozenset(_trait(each) for node in nodes for each in node.attribute if each.name not in ignored)
+        return cls(str(seen.outcome), reason, kin, operands, attributes)
 
     def may_show_in(self, other: "Symptom", *, by_pass: bool) -> bool:
         """Whether a model with the other symptom may hold this reduced failure, if the same passes cure both."""
         if (self.outcome, self.reason) != (other.outcome, other.reason):
             return False
         if self.outcome == Outcome.REFUSED:
-            return by_pass or not self.kin.isdisjoint(other.kin)
+            return True
         holds = self.kin <= other.kin and self.attributes <= other.attributes
         return holds and (by_pass or self.operands == other.operands)
 

@@ -72,6 +72,7 @@ class Signature:
     result: str  # that of the first output
     dtypes: dict[str, tuple[str, ...]]  # of each variable
     attributes: dict[str, Any]  # with the type of each
+    omits_outputs: bool  # those after the first may be left unnamed
 
 
 @cache
@@ -86,7 +87,8 @@ def signature(operator: str, opset: int) -> Signature | None:
     }
     names, variables = (tuple(getattr(each, field) for each in schema.inputs) for field in ("name", "type_str"))
     attributes = {name: each.type for name, each in schema.attributes.items()}
-    return Signature(schema, names, variables, schema.outputs[0].type_str, dtypes, attributes)
+    omits = schema.outputs[-1].option != defs.OpSchema.FormalParameterOption.Single
+    return Signature(schema, names, variables, schema.outputs[0].type_str, dtypes, attributes, omits)
 
 
 class Draft:

@@ -86,7 +86,8 @@ def _finished(d: Draft, pattern: Any) -> onnx.ModelProto:
     for term in drawn if isinstance(drawn, list | tuple) else [drawn]:
         d.dtypes = DTYPES
         result = d.draw(term, None)
-        outputs += result if isinstance(result, tuple) else [result]
+        several = result if isinstance(result, tuple) else (result,)
+        outputs += [d.rng.choice(several)] if d.chance(0.3) else several
     if not d.inputs:
         raise Unfit
     inner = [each for each in d.results if each not in outputs]
@@ -98,6 +99,9 @@ def _finished(d: Draft, pattern: Any) -> onnx.ModelProto:
     read = {name for node in d.nodes for name in names_read(node)} | {each.name for each in outputs}
     if not read >= d.inputs.keys():
         raise Unfit
+    for node in d.nodes if d.chance(0.5) else ():
+        if len(node.output) > 1 and d.signature(node.op_type).omits_outputs:
+            node.output[1:] = [name if name in read else "" for name in node.output[1:]]
     if d.chance(0.02):
         outputs.append(d.rng.choice(d.fed))
     return d.model(outputs, symbolic=d.chance(0.15))

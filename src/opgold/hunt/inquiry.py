@@ -9,7 +9,6 @@ from functools import cached_property
 from opgold.engine import goldens
 from opgold.engine.core import Engine
 from opgold.engine.run import Run
-from opgold.errors import OpgoldError
 from opgold.formats.onnx.graphs import onnx_artifact, read_onnx
 from opgold.golden.unknown import Unknown
 from opgold.hunt.causes import Cause, Symptom
@@ -36,7 +35,9 @@ def symptom_of(run: Run) -> Symptom:
 
 class Inquiry:
     def __init__(self, engine: Engine, target: Target, baseline: Target | None, suites: Sequence[Test]) -> None:
-        self.engine, self.target, self.baseline, self._suites = engine, target, baseline, suites
+        self.engine, self.target, self.baseline = engine, target, baseline
+        self._suites = [replace(each, timed=False) for each in suites if each.case.known]
+        self._symptoms: dict[Test, Symptom | None] = {}
         runtime = target.runtime
         all_off = runtime.spec.optimiser.all_off(runtime.variant) if runtime.spec.optimiser else None
         optimises = all_off not in (None, runtime.variant)
@@ -88,41 +89,48 @@ class Inquiry:
     def guilty_passes(self, suspect: Suspect) -> tuple[str, ...]:
         if self._passes is None:
             return ()
-        cures = blame(suspect, self._passes).cures
+        # The library holds thousands of names, and the likely few are far quicker to search.
+        likely = [name for name in dict.fromkeys(self._passes.likely) if name not in self._passes.groups]
+        found = blame(suspect, Passes(likely or self._passes.names))
+        cures = (found if found.settled else blame(suspect, self._passes)).cures
         return cures[0] if cures else ()
 
     def tracker(self, cause: Cause, run: Run) -> str:
         """The id of a suite's case that is known to fail here as this does, and that the same passes cure."""
-        for test in self._known_like(run):
-            try:
-                data = self.engine.harness.cache.data(test)
-            except OpgoldError:  # the suite's own run reports that
+        ours = cause.symptom
+        for test in self._suites:
+            known = [each for each in test.case.known if each.outcome == ours.outcome and each.applies(run.setting)]
+            if not known:
                 continue
-            if data.model.format != "onnx":
+            if (theirs := self._symptom_in(test)) is None or ours.kin.isdisjoint(theirs.kin):
                 continue
-            ours, theirs = cause.symptom, Symptom.of(run.seen, read_onnx(data.model, weights=False), data.inputs)
+            if ours.outcome == Outcome.REFUSED and any(each.matches(run.seen) for each in known):
+                theirs = replace(theirs, reason=ours.reason)
             if cause.passes and theirs.kin <= ours.kin:
-                ours = replace(ours, kin=theirs.kin)
-            if ours.may_show_in(theirs, by_pass=bool(cause.passes)):
-                seen = self.engine.run(alone := replace(test, timed=False), self.target).seen
-                if seen.outcome == run.seen.outcome and self._cured_alike(cause, alone):
-                    return test.id
+                theirs = replace(theirs, kin=ours.kin)
+            if ours.may_show_in(theirs, by_pass=bool(cause.passes)) and self._cured_alike(cause, test):
+                return test.id
         return ""
+
+    def _symptom_in(self, test: Test) -> Symptom | None:
+        """Of a suite's case, if it is an ONNX model that fails here."""
+        if test not in self._symptoms:
+            run = self.engine.run(test, self.target)
+            fails = run.seen.outcome.blames_runtime and run.data and run.data.model.format == "onnx"
+            self._symptoms[test] = symptom_of(run) if fails else None
+        return self._symptoms[test]
 
     @cached_property
     def _passes(self) -> Passes | None:
         return passes_of(self.engine, self.target) if self.target.runtime.spec.optimiser else None
 
-    def _known_like(self, run: Run) -> list[Test]:
-        return [
-            test
-            for test in self._suites
-            if any(each.matches(run.seen) and each.applies(run.setting) for each in test.case.known)
-        ]
+    def _is_reported(self, run: Run) -> bool:
+        known = (each for test in self._suites for each in test.case.known)
+        return any(each.matches(run.seen) and each.applies(run.setting) for each in known)
 
     def _missing_kernel(self, run: Run) -> str:
         """The runtime's words for it. One that only the optimised graph needs is the optimiser's mistake."""
-        if run.seen.outcome != Outcome.REFUSED or self._known_like(run):
+        if run.seen.outcome != Outcome.REFUSED or self._is_reported(run):
             return ""
         seen = (self.engine.run(run.test, self._plain) if self._plain else run).seen
         if seen.outcome != Outcome.REFUSED or not _MISSING_KERNEL.search(seen.message):

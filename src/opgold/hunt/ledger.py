@@ -105,7 +105,7 @@ class Ledger:
 
 
 def _cause(symptom: dict[str, Any], passes: list[str], operators: list[str], **rest: Any) -> Cause:
-    sets = {name: frozenset(symptom[name]) for name in ("kin", "attributes")}
+    sets: dict[str, Any] = {name: frozenset(symptom[name]) for name in ("kin", "attributes")}
     cause = Cause(Symptom(**(symptom | sets)), tuple(passes), tuple(operators), **rest)
     if Path(cause.folder).name != cause.folder or cause.folder == "..":
         raise ValueError(cause.folder)

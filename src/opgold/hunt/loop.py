@@ -128,7 +128,8 @@ class Hunt:
     def _cause(self, suspect: Suspect, first: str) -> Cause:
         seen = suspect.run.seen
         operators = find_format("onnx").listing(suspect.data.model).operators
-        message = gist(seen.message) if seen.outcome == Outcome.REFUSED else " ".join(seen.message.split())
+        message = " ".join(seen.message.split())
+        message = gist(message) if seen.outcome == Outcome.REFUSED else message
         return Cause(symptom_of(suspect.run), self._inquiry.guilty_passes(suspect), operators, message, first)
 
     def _record(self, cause: Cause, suspect: Suspect) -> None:

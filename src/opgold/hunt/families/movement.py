@@ -78,7 +78,7 @@ def pieces(d: Draft, x: Value) -> dict[str, Any]:
 sequence = Op("SplitToSequence", full, more=pieces, keepdims=FLAG)
 block = same(one_of(1, 2, 2, 3))
 
-TURNS = 1
+TURNS = 2
 PATTERNS = {
     "any": moved(ANY),
     "reshape": Op("Reshape", ANY, more=reshaping),

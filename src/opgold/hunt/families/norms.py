@@ -17,8 +17,8 @@ def mean(x: Any) -> Op:
 
 
 def normalised(x: Any) -> Op:
-    square = usually(Op("Pow", x, scalar(2, 4, 0)), Op("Mul", x, x))
-    return Op(usually("Div", "Mul"), x, Op("Sqrt", Op("Add", mean(square), epsilon)))
+    squared = usually(Op("Pow", x, scalar(2, 4, 0)), Op("Mul", x, x))
+    return Op(usually("Div", "Mul"), x, Op("Sqrt", Op("Add", mean(squared), epsilon)))
 
 
 def layer_norm(x: Any) -> Op:
@@ -40,8 +40,8 @@ def gelu(x: Any) -> Any:
 
 
 # Square, so that a mean over the wrong axis, or without its dimension, still broadcasts.
-x = one_of(REAL, Input(one_of([4], [3, 3], [4, 4, 4], [2, 2, 2, 2]), dtypes=FLOATS))
-x, tokens = same(x), Input(shapes(2, 3), dtypes=FLOATS)
+square = Input(one_of([4], [3, 3], [4, 4, 4], [2, 2, 2, 2]), dtypes=FLOATS)
+x, tokens = same(one_of(REAL, square)), Input(shapes(2, 3), dtypes=FLOATS)
 cast = same(usually(x, Op("Cast", x, to=element_type(*FLOATS))))
 skip = Op("Add", usually(tokens, Op("Add", tokens, weight)), operand(usually(its_shape, broadcast)))
 biased = Op("Add", REAL, weight)
@@ -57,7 +57,7 @@ PATTERNS = {
     ),
     "layer": Op("LayerNormalization RMSNormalization", REAL, more=trailing),
     "layer-spelt": layer_norm(cast),
-    "layer-spelt-again": layer_norm(x),
+    "layer-spelt-float": layer_norm(x),
     "rms-spelt": Op("Mul", normalised(cast), weight),
     "skip-layer": one_of(Op("LayerNormalization", skip, more=trailing), layer_norm(skip)),
     "gelu": gelu(REAL),

@@ -53,10 +53,12 @@ def gemm(x: Any, flip_weights: bool = False) -> Op:
 a, matrix = Input(shapes(1, 4, empty=0.04)), Input(shapes(2, 2, empty=0.04), dtypes=FLOATS)
 flipped = transposed(Input(shapes(2, 4)), one_of(last_two_swapped, lambda d, x: [*range(1, x.rank), 0]))
 factor = one_of(scalar(2, 1, -1), Const(nonzero, usually((), last_size, broadcast)))
-biased = Op("Add", matmul(a), Const(shape=usually(last_size, broadcast, within), fed=0.2))
+biased = Op(
+    "Add", matmul(one_of(a, a, transposed(matrix))), Const(shape=usually(last_size, broadcast, within), fed=0.2)
+)
 cube = Input([3, 3, 3])
 
-TURNS = 2
+TURNS = 3
 PATTERNS = {
     "matmul": matmul(Input(shapes(1, 4, empty=0.25))),
     "gemm": gemm(Input(shapes(2, 2, empty=0.2), dtypes=FLOATS)),

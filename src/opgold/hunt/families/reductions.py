@@ -15,7 +15,7 @@ def top(d: Draft, x: Value) -> dict[str, Any]:
     return {"axis": along, "K": [d.rng.randint(1, x.shape[along])]}
 
 
-TURNS = 1
+TURNS = 2
 PATTERNS = {
     "sums": Op("ReduceSum ReduceL1 ReduceSumSquare", Input(SHAPE, dtypes=NUMBERS), **OVER),
     "large-integers": Op("ReduceSum ReduceL1", Input(shapes(1, 2), between(-(2**54), 2**54), ("int64",)), **OVER),

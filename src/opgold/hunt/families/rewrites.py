@@ -93,7 +93,7 @@ def size_of(x: Any, at: Any) -> Op:
 batch = Input(shapes(3, 3))
 sizes = Op("Concat", size_of(batch, usually(np.array(0), np.array(1), np.array(-1))), np.array([-1]), axis=0)
 
-TURNS = 2
+TURNS = 3
 PATTERNS = {
     "transpose-moved": transposed(moved(turned), back),
     "transpose-through": transposed(through(turned), back),

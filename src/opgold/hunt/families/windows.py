@@ -31,6 +31,14 @@ def window(d: Draft, x: Value, *, dilated: bool = True) -> dict[str, Any]:
     }
 
 
+def wide_pads(d: Draft, x: Value) -> list[int]:
+    return d.rng.choices(range(4), k=2 * x.rank - 4)
+
+
+def widely_padded(d: Draft, x: Value) -> dict[str, Any]:
+    return {**window(d, x, dilated=False), "auto_pad": None, "pads": wide_pads}
+
+
 def filters(d: Draft, x: Value) -> dict[str, Any]:
     sweep, channels = window(d, x), x.shape[1]
     group = d.rng.choice([1, 1, channels, 2 - channels % 2])
@@ -116,7 +124,11 @@ PATTERNS = {
     "conv": convolved,
     "conv-transpose": Op("ConvTranspose", image, more=transposed_filters),
     "pool": pool(pixels),
-    "pool-again": pool(image),
+    "pool-wide": one_of(
+        pool(image),
+        Op("AveragePool", image, more=widely_padded, count_include_pad=1),
+        Op("Conv", image, more=lambda d, x: {**filters(d, x), "auto_pad": None, "pads": wide_pads}),
+    ),
     "pool-indices": Op("MaxPool", image, more=window, storage_order=usually(None, 1), outputs=2),
     "lp-pool": Op("LpPool", image, more=lambda d, x: window(d, x, dilated=d.opset >= 18), p=maybe(1, 2, 3)),
     "global-pool": Op("GlobalAveragePool GlobalMaxPool", image),
