@@ -25,6 +25,24 @@ jobs:
         with:
           name: ${{ matrix.runner }}
 
+  hunt:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    env:
+      ORT_DISABLE_TELEMETRY: "1"
+    steps:
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/set-up
+      - run: python -m pip install --constraint constraints.txt .
+      - run: python -m pip install --upgrade onnxruntime
+      - run: opgold hunt --runtime onnxruntime --seconds 600 --seed "$GITHUB_RUN_NUMBER" --suites suites/ort --out found
+      - if: always()
+        uses: actions/upload-artifact@v6
+        with:
+          name: hunt
+          path: found/
+          overwrite: true
+
   report:
     if: always()
     needs: newest
