@@ -72,13 +72,33 @@ def test_every_route_asks_for_the_cpu_build(name):
     assert torch.endswith("+cpu")
 
 
-@pytest.mark.parametrize(("offered", "asks_pytorch"), [("2.13.0+cpu", False), ("2.13.0", True)])
-def test_pytorchs_index_is_for_when_the_users_has_only_the_cuda_build(tmp_path, monkeypatch, offered, asks_pytorch):
-    with zipfile.ZipFile(tmp_path / f"torch-{offered}-py3-none-any.whl", "w") as wheel:
-        info = f"torch-{offered}.dist-info"
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: torch\nVersion: {offered}\n")
+def write_wheel(folder, name, version, needs=""):
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        info = f"{name}-{version}.dist-info"
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}")
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         wheel.writestr(f"{info}/RECORD", "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has CUDA builds")
+def test_a_converter_that_brings_pytorch_unasked_gets_no_cuda_build(tmp_path, monkeypatch):
+    write_wheel(tmp_path, "mine", "1.0", "Requires-Dist: torch\n")
+    for name in ("numpy", "onnx", "onnxruntime", "torch"):
+        write_wheel(tmp_path, name, "2.13.0")
+    asked, run_uv = [], uv_client.run_uv
+    monkeypatch.setattr(uv_client, "run_uv", lambda *given, **more: run_uv("--offline", "--no-cache", *given, **more))
+    monkeypatch.setattr(environments, "install", lambda options, requirements: asked.extend(requirements))
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path))
+    monkeypatch.setenv("OPGOLD_CACHE", str(tmp_path))
+    release = environments.release_for(Runtime.parse("function:mine==1.0"))
+    with pytest.raises(OpgoldError, match="unusable"), environments.using(release, print):
+        pass
+    assert "torch==2.13.0+cpu" in asked
+
+
+@pytest.mark.parametrize(("offered", "asks_pytorch"), [("2.13.0+cpu", False), ("2.13.0", True)])
+def test_pytorchs_index_is_for_when_the_users_has_only_the_cuda_build(tmp_path, monkeypatch, offered, asks_pytorch):
+    write_wheel(tmp_path, "torch", offered)
     run_uv, elsewhere = uv_client.run_uv, []
 
     def kept_here(*arguments):

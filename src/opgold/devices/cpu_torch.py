@@ -11,6 +11,16 @@ def for_cpu(requirement: str) -> str:
     return f"{requirement}+cpu" if is_torch and sys.platform == "linux" else requirement
 
 
+def cpu_builds(options: Sequence[str], requirements: Sequence[str]) -> list[str]:
+    """More requirements, for when one of these brings PyTorch without saying so, as a user's converter may."""
+    from opgold.devices.uv_client import run_uv  # slow to import
+
+    if sys.platform != "linux" or any(each.startswith("torch==") for each in requirements):
+        return []
+    resolved = run_uv("pip", "compile", "--quiet", *options, "-", stdin="\n".join(requirements))
+    return [f"{each}+cpu" for each in re.findall(r"^torch(?:vision|audio)?==[\d.]+", resolved, re.MULTILINE)]
+
+
 def install(options: Sequence[str], requirements: Sequence[str]) -> None:
     """From the user's own indexes. Only if those lack the CPU build does it come from PyTorch's, which uv knows."""
     from opgold.devices.index_settings import index_settings
@@ -20,7 +30,7 @@ def install(options: Sequence[str], requirements: Sequence[str]) -> None:
         run_uv("pip", "install", "--quiet", *options, *requirements)
     except UvFailed as failure:
         lacks_torch = failure.unsolvable and re.search(
-            r"no version of torch==\S+\+cpu|torch was not found", failure.cause
+            r"no version of torch\w*==\S+\+cpu|torch was not found", failure.cause
         )
         if not lacks_torch or index_settings().config.get("no-index"):
             raise

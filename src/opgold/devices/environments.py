@@ -22,7 +22,7 @@ from packaging.version import Version
 
 from opgold.devices import installed
 from opgold.devices.base import Notify
-from opgold.devices.cpu_torch import for_cpu, install
+from opgold.devices.cpu_torch import cpu_builds, for_cpu, install
 from opgold.errors import Unavailable
 from opgold.files import cache_folder, explained, locked, write_atomically
 from opgold.spec import Spec
@@ -194,7 +194,8 @@ def _make(release: Release) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
                 run_uv("venv", "--quiet", "--no-project", "--python", python.path, str(folder))
                 target = ("--python", str(folder / "bin" / "python"), "--only-binary", str(spec.distribution))
-                install(target, release.requirements)
+                unasked = cpu_builds(target, release.requirements) if spec.runs_on else []
+                install(target, [*release.requirements, *unasked])
             except UvFailed as failure:
                 shutil.rmtree(folder, ignore_errors=True)
                 if not failure.unsolvable:
