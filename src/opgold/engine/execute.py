@@ -112,6 +112,9 @@ def _compare(run: Run, harness: Harness) -> Run:
         return replace(run, seen=Observation(Outcome.WRONG, "compare", message, mismatches=found.mismatches))
     if gaps := " ".join([*found.unchecked, goldens.gaps(golden)]).strip():
         return _unchecked(run, f"It ran, and is right as far as it could be checked. {gaps}")
+    if run.conversion.ran_on and run.conversion.left_out:
+        idle = f"It ran, and is right, but that proves nothing of {run.conversion.made_by}."
+        raise Unavailable(f"{idle} Choose options, or a model, that give it something to lower.")
     return replace(run, seen=Observation(Outcome.OK, "compare"))
 
 

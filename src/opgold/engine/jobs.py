@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from opgold import formats
-from opgold.engine import session
+from opgold.engine import products, session
 from opgold.engine.connections import Connection
 from opgold.engine.harness import Harness
 from opgold.engine.run import Conversion
@@ -66,7 +66,10 @@ def run_converted(converted: Report, test: Test, target: Target, harness: Harnes
     job = session.with_repeats(_job(test, runtime, replace(data, model=_lowered(data, test, runtime)), harness), test)
     report = run(job, connection, harness)
     details = {**conversion.details, "ran_on": release(connection)}
-    conversion = replace(conversion, details=details, ran_on=connection, job=job)
+    original = harness.cache.data(test).model
+    flaw = products.flaw(data.model, original, data.inputs) if report.status in ("refused", "crash") else None
+    unchanged = products.is_unchanged(data.model, original)
+    conversion = replace(conversion, details=details, ran_on=connection, job=job, flaw=flaw, unchanged=unchanged)
     return replace(report, log=converted.log + report.log), conversion
 
 
@@ -90,6 +93,8 @@ def _product(report: Report, original: TestData, converter: Connection) -> tuple
     inputs = {name: value.astype("float16") if name in halved else value for name, value in original.inputs.items()}
     sizes = {"model_bytes": len(original.model.read()), "converted_bytes": len(report.converted.read())}
     product = replace(original, model=model, inputs=inputs)
+    if products.lacks(report.precision, model):  # so it gets no allowance for that
+        return product, Conversion(None, halved, sizes, product, release(converter), left_out=report.precision)
     return product, Conversion(report.precision, halved, sizes, product, release(converter))
 
 

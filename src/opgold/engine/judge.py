@@ -46,7 +46,7 @@ def judge(run: Run, expected: Expected) -> Result:
         signal=seen.signal,
         mismatches=list(seen.mismatches),
         advice=_advice(verdict, run, known, expected),
-        notes=[*run.notes, *_who_stopped(run), *(causes if verdict == Verdict.KNOWN else ())],
+        notes=[*run.notes, *_of_the_product(run), *(causes if verdict == Verdict.KNOWN else ())],
         issue=test.issue,
         title=test.title,
         fixed_in=fixed_in(_testable(test.case.known, run), run.setting) if verdict == Verdict.PASS else None,
@@ -114,12 +114,17 @@ def _unconverted(run: Run, known: Sequence[Known]) -> Verdict:
     return Verdict.ERROR if run.test.may_skip and run.test.named_runtimes else Verdict.SKIPPED
 
 
-def _who_stopped(run: Run) -> list[str]:
-    """The result bears the converter's name, though it was the runtime after it that stopped."""
-    runner = run.conversion.ran_on
-    if not runner or run.seen.outcome not in (Outcome.REFUSED, Outcome.CRASH, Outcome.TIMEOUT):
-        return []
-    return [f"The conversion went through. It is {runner.setting.label} {runner.setting.version} that stopped."]
+def _of_the_product(run: Run) -> list[str]:
+    """The result bears the converter's name, though it may have done nothing, or the runtime after it have stopped."""
+    made, runner = run.conversion, run.conversion.ran_on
+    if runner and run.seen.outcome in (Outcome.REFUSED, Outcome.CRASH, Outcome.TIMEOUT):
+        stopped = f"{runner.setting.label} {runner.setting.version}"
+        if made.flaw:
+            return [f"{stopped} stopped, but the fault is {made.made_by}'s: the converted model {made.flaw}."]
+        return [f"The conversion went through. It is {stopped} that stopped."]
+    if made.left_out:
+        return [f"{made.made_by} lowered nothing to {made.left_out}, so nothing is allowed for that."]
+    return [f"{made.made_by} left the model as it was."] * made.unchanged
 
 
 def _testable(known: Sequence[Known], run: Run) -> tuple[Known, ...]:

@@ -36,6 +36,9 @@ class Conversion:
     details: Mapping[str, Any] = field(default_factory=dict)
     product: TestData | None = None
     made_by: str = ""  # the converter and its release
+    left_out: str | None = None  # the precision that it was to lower the model to, if it lowered nothing
+    unchanged: bool = False
+    flaw: str | None = None  # in the product, looked for only if the runtime stopped on it
     # If the converter is under test, what ran its product, and the job that this was given.
     ran_on: Connection | None = None
     job: Job | None = None

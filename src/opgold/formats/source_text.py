@@ -7,12 +7,15 @@ import inspect
 import symtable
 import textwrap
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from opgold.errors import BadInput, unknown_name
+from opgold.formats.users_imports import UsersImports
 
 FUTURE = "from __future__ import annotations\n"
+_users_imports = cache(UsersImports)
 
 
 def source_of(given: object, wanted: str) -> dict[str, str]:
@@ -28,6 +31,7 @@ def source_of(given: object, wanted: str) -> dict[str, str]:
 
 def defined(function: Mapping[str, str]) -> Any:
     """In a worker: the function again."""
+    _users_imports().forget_stale()
     scope: dict[str, Any] = {"__name__": "__main__"}
     exec(compile(FUTURE + function["source"], function["name"], "exec"), scope)
     return scope[function["name"]]
@@ -44,7 +48,19 @@ def _from_file(text: str, wanted: str) -> dict[str, str]:
         raise unknown_name(f"function in {path}", name, names)
     lines = map(ast.unparse, tree.body)
     kept = [each for each in lines if not each.startswith(("from __future__", "if __name__ =="))]
-    return {"name": name, "source": "\n".join(kept)}
+    return {"name": name, "source": "\n".join([*_whereabouts(tree, Path(path).expanduser().absolute()), *kept])}
+
+
+def _whereabouts(tree: ast.Module, file: Path) -> Iterator[str]:
+    """Lines that let it find what lies beside it. A file that needs nothing there gets none, and so runs anywhere."""
+    nodes = list(ast.walk(tree))
+    if any(isinstance(each, ast.Name) and each.id == "__file__" for each in nodes):
+        yield f"__file__ = {str(file)!r}"
+    modules = [alias.name for each in nodes if isinstance(each, ast.Import) for alias in each.names]
+    modules += [each.module for each in nodes if isinstance(each, ast.ImportFrom) and each.module]
+    beside = [file.parent / each.partition(".")[0] for each in modules]
+    if any(each.with_suffix(".py").is_file() or any(each.glob("*.py")) for each in beside):
+        yield f"import sys\nsys.path.insert(0, {str(file.parent)!r})"
 
 
 def _from_function(function: Any) -> dict[str, str]:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
 from opgold.formats.onnx.loading import load_model
+from opgold.runtimes.named import check_names, taking
 from opgold.spec import Repro, ScriptParts
-from opgold.worker.backend import Backend, Context, refusals
+from opgold.worker.backend import Backend, Context
 from opgold.worker.job import Artifact, Job
 from opgold.worker.options import Kinds, checked
 
@@ -27,9 +28,14 @@ class Rewriter(Backend):
         super().__init__(variant)
         import_module(self.module)  # so that a broken install is not taken for a refusal
 
+    def choices(self, model: Any) -> dict[str, Collection[str]]:
+        """For the options that list names, those that would have an effect."""
+        return {}
+
     def convert(self, job: Job, context: Context) -> tuple[Artifact, str | None]:
         model, options = load_model(job.model), checked(job.options, self.options, self.module)
-        with refusals():
+        check_names(options, self.choices(model) if options else {})
+        with taking(options):
             return Artifact("onnx", self.rewrite(model, **options).SerializeToString()), self.precision
 
     @classmethod

@@ -1,5 +1,6 @@
 """`--option KEY=VALUE`: what a suite's case says with `options=`, for a user's own model."""
 
+import inspect
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -39,8 +40,17 @@ def _value(key: str, text: str) -> Any:
 
 def as_flags(options: Mapping[str, Any]) -> Iterator[str]:
     for key, value in options.items():
+        if inspect.isfunction(value):
+            yield f"--option={key}={value.__code__.co_filename}:{value.__name__}"
+            continue
         plain = isinstance(value, str) and value.isidentifier() and _value(key, value) == value
-        yield f"--option={key}={value if plain else json.dumps(value, default=list)}"
+        yield f"--option={key}={value if plain else json.dumps(value, default=_as_json)}"
+
+
+def _as_json(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(value) if isinstance(value, Iterable) else str(value)
 
 
 def check_taken(options: Mapping[str, Any], runtimes: Iterable[Runtime]) -> None:

@@ -30,6 +30,6 @@ class UsersFunction(Backend):
         convert, model = defined(function), load_model(job.model)
         with refusals():
             made = convert(model)
-        if not hasattr(made, "SerializeToString"):
+        if not isinstance(made, type(model)):
             raise BadInput(f"{function['name']} must return the converted model, and returned {type(made).__name__}.")
         return Artifact("onnx", made.SerializeToString()), precision

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, ClassVar
 
+from opgold.runtimes.named import node_names, operator_names
 from opgold.runtimes.rewriting import Rewriter
 from opgold.worker.options import Kinds
 
@@ -16,6 +18,9 @@ class HalfConverter(Rewriter):
         **dict.fromkeys(("op_block_list", "node_block_list"), list),
     }
     precision = "float16"
+
+    def choices(self, model: Any) -> dict[str, Collection[str]]:
+        return {"op_block_list": operator_names(model), "node_block_list": node_names(model)}
 
     @staticmethod
     def rewrite(model: Any, keep_io_types: bool = True, **options: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, ClassVar
 
 from opgold.runtimes.rewriting import Rewriter
@@ -17,6 +18,12 @@ class Simplifier(Rewriter):
         "skipped_optimizers": list,
         "overwrite_input_shapes": dict,
     }
+
+    def choices(self, model: Any) -> dict[str, Collection[str]]:
+        from onnxsim import onnx_simplifier
+
+        listed = getattr(getattr(onnx_simplifier, "C", None), "_list_optimizers", None)  # old releases do not tell
+        return {"skipped_optimizers": listed()} if listed else {}
 
     @staticmethod
     def rewrite(model: Any, **options: Any) -> Any:

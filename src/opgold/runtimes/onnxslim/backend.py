@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, ClassVar
 
 from opgold.runtimes.rewriting import Rewriter
@@ -15,6 +16,14 @@ class Slimmer(Rewriter):
         "no_shape_infer": bool,
         "size_threshold": int,
     }
+
+    def choices(self, model: Any) -> dict[str, Collection[str]]:
+        try:
+            from onnxslim.core.optimization import OptimizationSettings
+            from onnxslim.core.pattern.registry import DEFAULT_FUSION_PATTERNS
+        except ImportError:  # old releases do not tell
+            return {}
+        return {"skip_optimizations": OptimizationSettings.keys(), "skip_fusion_patterns": DEFAULT_FUSION_PATTERNS}
 
     @staticmethod
     def rewrite(model: Any, **options: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ import numpy as np
 
 from opgold.errors import BadInput, unknown_name
 from opgold.formats.onnx.loading import load_model
-from opgold.worker.backend import Backend, Context, refusals
+from opgold.runtimes.named import check_names, node_names, operator_names, taking
+from opgold.worker.backend import Backend, Context
 from opgold.worker.job import Artifact, Job, Tensors
 from opgold.worker.options import Kinds, checked
 
@@ -46,11 +47,25 @@ class Quantiser(Backend):
         if self.variant == "static":
             arguments["calibration_data_reader"] = _Reader(calibration(job))
         folder = context.scratch()  # it writes beside the model that it is given
-        self.onnx.save(load_model(job.model), str(folder / "model.onnx"))
-        with refusals():
+        self.onnx.save(model := load_model(job.model), str(folder / "model.onnx"))
+        check_names(options, self._choices(model, options))
+        with taking(options):
             quantise = getattr(self.quantization, f"quantize_{self.variant}")
             quantise(str(folder / "model.onnx"), str(folder / "quantised.onnx"), **arguments)
         return Artifact("onnx", (folder / "quantised.onnx").read_bytes()), self._precision(options)
+
+    def _choices(self, model: Any, options: Mapping[str, Any]) -> dict[str, Collection[str]]:
+        nodes = node_names(model)
+        nodes |= {f"{node.name}_MatMul" for node in model.graph.node if node.op_type == "Gemm"}  # as it renames them
+        # It has no list of its extra options, but its source has to spell each that it reads.
+        files = Path(self.quantization.__file__).parent.rglob("*.py") if "extra_options" in options else ()
+        spelt = {word for file in files for word in re.findall(r'"([A-Z]\w+)"', file.read_text("utf-8"))}
+        operators = operator_names(model) | set(self.quantization.registry.QLinearOpsRegistry)
+        return {
+            **dict.fromkeys(("nodes_to_quantize", "nodes_to_exclude"), nodes),
+            "op_types_to_quantize": operators,
+            "extra_options": spelt - operators,
+        }
 
     def _argument(self, key: str, value: Any) -> Any:
         if key not in ENUMERATIONS:
