@@ -73,6 +73,17 @@ def test_a_planted_fault_is_wrong_and_is_the_converters(session, route, exported
     assert f"The fault is {route.partition(':')[0]} {result.version}'s" in result.message
 
 
+@pytest.mark.parametrize("route", [LITERT, TICO, EXECUTORCH])
+def test_an_output_too_many_is_wrong(session, route):
+    result = check(session, route, Torch(two_ways, exported="x * 5, x + x", eager="x + x"))
+    assert result.outcome == "wrong", result
+
+
+def test_core_ml_gives_booleans_and_an_output_that_is_an_input_or_is_returned_twice(session):
+    result = check(session, COREML, Torch(computing, expression="[x] + [x.exp(), x > 0] * 2"))
+    assert (result.outcome, len(result.outputs)) == ("ok", 5), result
+
+
 @pytest.mark.parametrize("route", [COREML, LITERT, TICO])
 def test_an_operator_that_the_converter_lacks_is_its_refusal(session, route):
     result = check(session, route, Torch(computing, expression="x.digamma()"))

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from opgold.formats.torch import calling
+from opgold.runtimes.named import taking
 from opgold.spec import Repro, ScriptParts
-from opgold.worker.backend import Backend, Context, Missing, refusals
+from opgold.worker.backend import Backend, Context, Missing
 from opgold.worker.job import Artifact, Job
 from opgold.worker.options import Kinds, checked
 
@@ -25,9 +26,12 @@ TORCH = "2.13.0"  # the release that converters get, unless theirs needs another
 # Some of them bring Hugging Face's client, and none needs the network to convert.
 ENVIRONMENT = {"HF_HUB_DISABLE_TELEMETRY": "1", "TQDM_DISABLE": "1", "JAX_PLATFORMS": "cpu"}
 _LOAD = """def load(source):
+    import random
+
     import torch
 
     torch.manual_seed(0)
+    random.seed(0)
     np.random.seed(0)
     program = {made}
     tensors = {{name: torch.from_numpy(DATA[f"example_{{index}}"]) for index, name in enumerate({names!r})}}
@@ -70,7 +74,7 @@ class Exporter(TorchBackend):
         options, program = self.arguments(job), self.program(job)
         names = program.inputs, [*program.outputs]
         target = context.scratch() / f"model.{self.makes}"
-        with refusals():
+        with taking(options):
             self.export(program.model, *program.call, *names, str(target), **options)
         return self.product(target, program), None
 

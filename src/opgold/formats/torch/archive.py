@@ -48,12 +48,17 @@ def _archive(module: dict[str, Any], meta: dict[str, Any], label: str) -> Archiv
     given = [each["user_input"]["arg"] for each in signature["input_specs"] if "user_input" in each]
     if any(kind.startswith("as_sym") for each in given for kind in each):
         raise BadInput(f"{label} takes a plain number that may vary. Export it with a tensor in that place.")
+    if training := next(filter(_is_training, graph["nodes"]), None):
+        raise BadInput(
+            f"{label} was exported in training mode, as its {training['target'].removeprefix('torch.ops.')} shows, "
+            "and converters are for inference. Call module.eval(), and export it again."
+        )
     inputs = [*filter(None, map(_tensor_name, given))]
     returned = [each["user_output"]["arg"] for each in signature["output_specs"] if "user_output" in each]
     outputs = [*filter(None, map(_tensor_name, returned))]
     names = dict(zip(inputs, meta.get("inputs", inputs), strict=True))
     out_spec = module["module_call_graph"][0]["signature"]["out_spec"]
-    output_names = meta.get("outputs") or _output_names(out_spec, len(outputs))
+    output_names = meta.get("outputs") or _output_names(out_spec, len(outputs), inputs)
     lookups = [node["inputs"] for node in graph["nodes"] if node["target"] == "torch.ops.aten.embedding.default"]
     tables = {_tensor_name(index["arg"]): tensors[_tensor_name(table["arg"])] for table, index, *_ in lookups}
     return Archive(
@@ -65,16 +70,26 @@ def _archive(module: dict[str, Any], meta: dict[str, Any], label: str) -> Archiv
     )
 
 
+def _is_training(node: dict[str, Any]) -> bool:
+    """A dropout that drops, or a normalisation that has running statistics and does not use them."""
+    given = {each["name"]: next(iter(each["arg"].items())) for each in node["inputs"]}
+    if ("as_bool", True) not in (given.get("train"), given.get("training")):
+        return False
+    return bool(given.get("running_mean", ("",))[0] == "as_tensor" or given.get("p", ("", 0))[1])
+
+
 def _tensor_name(argument: dict[str, Any]) -> str | None:
     return argument["as_tensor"]["name"] if "as_tensor" in argument else None
 
 
-def _output_names(out_spec: str, count: int) -> list[str]:
+def _output_names(out_spec: str, count: int, inputs: list[str]) -> list[str]:
     """As `program.py` names those of a module."""
     _, tree = json.loads(out_spec)
     is_dict = tree["type"] in ("builtins.dict", "collections.OrderedDict")
     if is_dict and len(children := tree["children_spec"]) == count and not any(each["type"] for each in children):
-        return [str(key) for key in json.loads(tree["context"])]
+        keys = [str(key) for key in json.loads(tree["context"])]
+        if set(keys).isdisjoint(inputs):
+            return keys
     return [f"output_{index}" for index in range(count)]
 
 

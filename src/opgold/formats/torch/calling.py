@@ -31,8 +31,11 @@ def input_names(tensors: dict[str, Any], args: tuple[Any, ...], kwargs: dict[str
     return [name for each in tree_leaves((args, kwargs)) for name, tensor in tensors.items() if each is tensor]
 
 
-def flattened(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, tuple[Any, ...]]:
-    """A module that takes and returns nothing but tensors, in order, and its inputs."""
+def flattened(program: Any, args: Any, kwargs: Any, distinct: bool = False) -> tuple[Any, tuple[Any, ...]]:
+    """A module that takes and returns nothing but tensors, in order, and its inputs.
+
+    With `distinct`, an output that is an input or an earlier output is a copy, so that it can have its own name.
+    """
     import torch
     from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
@@ -42,15 +45,21 @@ def flattened(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tu
         def forward(self, *tensors: Any) -> tuple[Any, ...]:
             given = iter(tensors)
             args, kwargs = tree_unflatten([next(given) if torch.is_tensor(x) else x for x in leaves], structure)
-            return tuple(filter(torch.is_tensor, tree_leaves(self.inner(*args, **kwargs))))
+            ends = list(tensors)
+            for each in filter(torch.is_tensor, tree_leaves(self.inner(*args, **kwargs))):
+                if distinct and any(each is other for other in ends):
+                    # Converters drop a clone.
+                    each = torch.logical_and(each, each) if each.dtype == torch.bool else each * 1
+                ends.append(each)
+            return tuple(ends[len(tensors) :])
 
     flat = Flat().eval()
     flat.inner = program if isinstance(program, torch.nn.Module) else program.module()
     return flat, tuple(filter(torch.is_tensor, leaves))
 
 
-def static_export(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def static_export(program: Any, args: Any, kwargs: Any, distinct: bool = False) -> Any:
     """An exported program of tensors alone, for just these sizes."""
     import torch
 
-    return torch.export.export(*flattened(program, args, kwargs))
+    return torch.export.export(*flattened(program, args, kwargs, distinct))

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import sys
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +46,9 @@ class Torch:
 
     def program(self, inputs: Tensors) -> Any:
         """For a module in the caller's hands, who has therefore loaded PyTorch. It is left as it is."""
-        from opgold.formats.torch.program import Program, to_torch
+        from opgold.formats.torch.program import Program, copied, to_torch
 
-        module: Any = deepcopy(self.module)
-        return Program(module.cpu().eval(), {name: to_torch(each) for name, each in inputs.items()})
+        return Program(copied(self.module).cpu().eval(), {name: to_torch(each) for name, each in inputs.items()})
 
     def _exported(self, inputs: Tensors) -> Artifact:
         """Its class may exist in no other process."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import random
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
@@ -29,11 +30,14 @@ class Program:
     model: Any  # a module, or an ExportedProgram
     tensors: dict[str, Any]
     output_names: list[str] | None = None  # if its file tells
+    recipe: dict[str, Any] | None = None  # if a function makes it
 
     @classmethod
     def load(cls, model: Artifact, inputs: Tensors) -> Program:
         if model.format == "torch":
-            return cls(_made(json.loads(model.data)), {name: to_torch(each) for name, each in inputs.items()})
+            recipe = json.loads(model.data)
+            return cls(_made(recipe), {name: to_torch(each) for name, each in inputs.items()}, recipe=recipe)
+        torch.set_default_dtype(torch.float32)
         with _users_own(f"PyTorch {torch.__version__} cannot load {model.path or 'the module'}", _OWN_PYTHON):
             exported = torch.export.load(io.BytesIO(model.read()))
         if inputs.keys() != set(names := model.meta["inputs"]):
@@ -52,19 +56,56 @@ class Program:
     @cached_property
     def outputs(self) -> dict[str, Any]:
         """From plain PyTorch. A model that cannot run there is no converter's failure."""
-        module, (args, kwargs) = self.fresh()
-        with _users_own("PyTorch itself cannot run the model on these inputs", "Mend the one or the other."):
-            result = module(*args, **kwargs)
+        result, _ = self.run()
         if not (found := tensors_in(result)):
             raise BadInput("The model returns no tensor, so there is nothing to check.")
         by_key = isinstance(result, Mapping) and all(map(torch.is_tensor, result.values()))
+        by_key = by_key and self.tensors.keys().isdisjoint(map(str, result))  # in most formats, a name is one tensor
         names = map(str, result) if by_key else (f"output_{index}" for index in range(len(found)))
         return dict(zip(self.output_names or names, found))
 
+    def check(self) -> None:
+        """Raise if plain PyTorch cannot run it."""
+        assert self.outputs
+
+    def names_for(self, count: int) -> list[str]:
+        """For the outputs of a converted model, which may wrongly have more or fewer."""
+        return [*self.outputs, *(f"extra_{index}" for index in range(count))][:count]
+
+    def run(self) -> tuple[Any, bool]:
+        """What it returns in plain PyTorch, and whether it drew random numbers."""
+        module, (args, kwargs) = self.fresh()
+        before = _generators()
+        with _users_own("PyTorch itself cannot run the model on these inputs", "Mend the one or the other."):
+            return module(*args, **kwargs), _generators() != before
+
     def fresh(self) -> tuple[Any, Any]:
-        """A module and its arguments to run once, since a run may change either."""
-        module = self.model if isinstance(self.model, torch.nn.Module) else self.model.module()
-        return deepcopy(module).requires_grad_(False), deepcopy(self.call)
+        """A module and its arguments to run once, since a run may change either. A copy would share its closures."""
+        if self.recipe:
+            module = _made(self.recipe)
+        else:
+            module = copied(self.model if isinstance(self.model, torch.nn.Module) else self.model.module())
+        for each in module.parameters():
+            each.requires_grad_(False)
+        return module, deepcopy(self.call)
+
+
+def copied(module: Any) -> Any:
+    """`deepcopy` alone refuses a tensor that is computed from parameters, as `weight_norm` leaves one."""
+    _refuse_lazy(module)
+    held = (each for part in module.modules() for each in vars(part).values() if torch.is_tensor(each))
+    with _users_own("The module cannot be copied", "Give Torch a function that makes it."):
+        return deepcopy(module, {id(each): each.detach().clone() for each in held if not each.is_leaf})
+
+
+def _refuse_lazy(module: Any) -> None:
+    if any(map(torch.nn.parameter.is_lazy, (*module.parameters(), *module.buffers()))):
+        raise BadInput("The module has lazy layers, which have no weights yet. Run it once before you hand it over.")
+
+
+def _generators() -> tuple[Any, ...]:
+    _, key, position, *_ = np.random.get_state()
+    return torch.get_rng_state().numpy().tobytes(), np.asarray(key).tobytes(), position, random.getstate()
 
 
 def tensors_in(tree: Any) -> list[Any]:
@@ -85,13 +126,16 @@ def to_numpy(tensor: Any) -> Any:
 
 
 def _made(recipe: dict[str, Any]) -> Any:
+    torch.set_default_dtype(torch.float32)  # an earlier call may have changed it
     with _users_own(f"{recipe['name']} could not make its module", _OWN_PYTHON):
         make = defined(recipe)
         torch.manual_seed(0)  # so that every worker gets the same weights
         np.random.seed(0)
+        random.seed(0)
         module = make(**recipe["arguments"])
     if not isinstance(module, torch.nn.Module):
         raise BadInput(f"{recipe['name']} must return a torch.nn.Module, and returned {type(module).__name__}.")
+    _refuse_lazy(module)
     return module.eval()
 
 

@@ -24,11 +24,14 @@ class EagerBackend(Backend):
 
 def evaluate(program: Program, samples: int = 0, in_half: bool = False, sums_in_half: bool = False) -> dict[str, Any]:
     """For each output: why it is unknown, or its right value and, in float64, the same and its noisy samples."""
-    drawn = torch.get_rng_state()
-    plain = program.outputs
+    plain, (again, draws) = program.outputs, program.run()
     found = {"by": f"eager torch {torch.__version__.partition('+')[0]} in float64"}
-    if not torch.equal(drawn, torch.get_rng_state()):
+    if draws:
         return {**found, "outputs": {name: _unknown("it draws random numbers", random=True) for name in plain}}
+    # The converter's worker makes the module for itself, and would be blamed for any difference.
+    if [*map(_bits, plain.values())] != [*map(_bits, tensors_in(again))]:
+        cause = "it gives another answer each time that it is made and run, so something in it is not seeded"
+        return {**found, "outputs": {name: _unknown(cause) for name in plain}}
     try:
         exact = _run(program, Wide(), widened)
     except Exception as error:  # plain PyTorch has run it
@@ -60,6 +63,10 @@ def _answer(own: Any, exact: Any, samples: list[Any]) -> dict[str, Any]:
         return _unknown("the model gives another kind of answer in float64 than in its own type")
     wide = [to_numpy(widened(each)) for each in (exact, own, *samples) if each.shape == own.shape]
     return {"value": to_numpy(value), "exact": wide[0], "plain": wide[1], "samples": wide[2:]}
+
+
+def _bits(tensor: Any) -> bytes:
+    return bytes(to_numpy(tensor).tobytes())
 
 
 def _unknown(cause: str, random: bool = False) -> dict[str, Any]:

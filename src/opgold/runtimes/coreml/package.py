@@ -19,6 +19,7 @@ from opgold.worker.job import Report, Tensors
 
 # What Core ML's Python binding gives, and the type that it stands for.
 _NARROWED = (("float32", "float16"), ("int32", "int64"))
+_WIDENED = ("bool", "int8", "uint8", "int16")  # these are int32 at a model's edges
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ class Package:
             if isinstance(value, dict):  # a classifier's probabilities
                 value = np.array([[value[label] for label in proto.class_labels(self.spec, self.function_name)]], "f")
             value = np.asarray(value)
-            if (value.dtype.name, port.dtype) in _NARROWED:
+            widened = value.dtype == np.int32 and port.dtype in _WIDENED and (value.astype(port.dtype) == value).all()
+            if widened or (value.dtype.name, port.dtype) in _NARROWED:
                 value = value.astype(port.dtype)
             outputs[port.name] = value.reshape(()) if port.shape == [] and value.shape == (1,) else value
         return outputs

@@ -43,7 +43,7 @@ class CoreMlExporter(Exporter):
         import coremltools as ct
         import numpy as np
 
-        exported = static_export(program, args, kwargs).run_decompositions({})
+        exported = static_export(program, args, kwargs, distinct=True).run_decompositions({})
         values = {node.name: node.meta.get("val") for node in exported.graph.nodes}
 
         def declared(names: Any, nodes: Any, shaped: bool) -> Any:

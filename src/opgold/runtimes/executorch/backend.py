@@ -39,11 +39,14 @@ class ExecuTorchBackend(TorchBackend):
 
         context.stage("convert")
         program = self.program(job)
-        names = program.inputs, [*program.outputs]
+        program.check()
         with refusals():
             edge = lower(program.model, *program.call, xnnpack=self.variant in ("", "xnnpack"))
         exported = edge.exported_program()
         keeps_state = bool(exported.graph_signature.buffers_to_mutate)
+        returned = exported.graph_signature.output_specs
+        count = sum(each.kind.name == "USER_OUTPUT" for each in returned)
+        names = program.inputs, program.names_for(count)
         if self.variant == "edge":
             module = exported.module()
             return ExecuTorchSession(lambda tensors: module(*tensors), *names, keeps_state)

@@ -41,7 +41,7 @@ class LiteRtExporter(Exporter):
             side: [ours[int(port.alias.rpartition("_")[2])] for port in ports]
             for side, ours, ports in (
                 ("input", program.inputs, file.inputs),
-                ("output", [*program.outputs], file.outputs),
+                ("output", program.names_for(len(file.outputs)), file.outputs),
             )
         }
         return Artifact(self.makes, data, meta={"port_names": names})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from importlib import metadata
 from typing import Any, ClassVar
 
+from opgold.errors import BadInput
 from opgold.runtimes.exporting import Exporter
 from opgold.worker.job import Job
 from opgold.worker.options import Kinds, checked
@@ -20,10 +21,14 @@ class OnnxExporter(Exporter):
 
     @classmethod
     def arguments(cls, job: Job) -> dict[str, Any]:
-        return checked(job.options, cls.options, "torch.onnx")
+        options = checked(job.options, cls.options, "torch.onnx")
+        if "optimize" in options and not options.get("dynamo", True):
+            raise BadInput("With dynamo=false, torch.onnx ignores the option optimize. Leave out one of them.")
+        return options
 
     @staticmethod
     def export(program: Any, args: Any, kwargs: Any, inputs: Any, outputs: Any, target: str, **options: Any) -> None:
+        import onnx
         import torch
 
         options = {"dynamo": True, "opset_version": options.pop("opset", None), **options}
@@ -32,3 +37,8 @@ class OnnxExporter(Exporter):
             program.train = lambda mode=True: program  # the old exporter calls it, and an exported module refuses
         names = {"input_names": inputs, "output_names": outputs}
         torch.onnx.export(program, args, target, kwargs=kwargs, external_data=False, verbose=False, **names, **options)
+        # Where it cannot convert to the opset that is asked for, it only logs that, and writes its own.
+        if asked := options["opset_version"]:
+            written = {each.domain: each.version for each in onnx.load(target).opset_import}.get("", asked)
+            if written != asked:
+                raise RuntimeError(f"torch.onnx could not convert this model to opset {asked}, and wrote {written}.")
