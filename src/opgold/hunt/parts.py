@@ -122,7 +122,7 @@ def padding(d: Draft, x: Value) -> dict[str, Any]:
     mode = d.rng.choice(["constant", "constant", "edge", "reflect", *["wrap"] * (d.opset >= 19)])
     chosen = axes(d, x) if d.opset >= 18 and d.chance(0.3) else None
     sizes = [x.shape[each] for each in chosen or range(x.rank)]
-    if mode != "constant" and 0 in x.shape:
+    if not x.rank or (mode != "constant" and 0 in x.shape):
         raise Unfit
     pads = [min(d.rng.choice([0, 0, 1, 2, 3]), size - 1 if mode == "reflect" else 3) for size in sizes * 2]
     if mode == "constant" and sizes[0] > 1 and d.chance(0.2):
