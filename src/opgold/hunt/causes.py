@@ -30,6 +30,7 @@ _KIN_OF = {operator: kin for kin, operators in _KIN.items() for operator in oper
 _BYSTANDERS = frozenset({"Abs", "Constant", "Identity", "Neg", "Not"})  # mostly there to read a value, or to make one
 # Attributes that a model can seldom do without, whatever the bug, since they make its shapes and types fit.
 _GEOMETRY = frozenset({"axes", "axis", "group", "kernel_shape", "pads", "perm", "strides", "to", "transA", "transB"})
+_LEVEL = re.compile(r"L\d$|_\w+ExecutionProvider$")  # a pass that runs twice has two names
 _TYPE_OR_NAME = re.compile(r"'[^'\s]*'|tensor\(\w+\)|\b[xct]\d+\w*|\{[^}]*\}")
 
 
@@ -78,6 +79,8 @@ class Symptom:
             return False
         if self.outcome == Outcome.REFUSED:
             return True
+        if self.outcome == Outcome.CRASH:
+            return self.kin <= other.kin
         holds = self.kin <= other.kin and self.attributes <= other.attributes
         return holds and (by_pass or self.operands == other.operands)
 
@@ -98,7 +101,11 @@ class Cause:
     def same_as(self, other: "Cause") -> bool:
         """One may hold more operators than the other, as a pass may need a neighbour before it acts."""
         ours, theirs, by_pass = self.symptom, other.symptom, bool(self.passes)
-        if self.passes != other.passes or (ours.outcome != Outcome.REFUSED and ours.attributes != theirs.attributes):
+        if self.tracked and other.tracked:
+            return self.tracked == other.tracked
+        if {_LEVEL.sub("", each) for each in self.passes} != {_LEVEL.sub("", each) for each in other.passes}:
+            return False
+        if ours.outcome == Outcome.WRONG and ours.attributes != theirs.attributes:
             return False
         return ours.may_show_in(theirs, by_pass=by_pass) or theirs.may_show_in(ours, by_pass=by_pass)
 

@@ -31,7 +31,7 @@ class Scope:
     operators: frozenset[str] | None = None
     dtypes: tuple[str, ...] = DTYPES  # of the inputs
     newest_opset: int = 23
-    plain: bool = False  # no empty tensor, and no weight or parameter as an input
+    plain: bool = False  # no empty tensor, no symbolic size, and no weight or parameter as an input
     formats: tuple[str, ...] = ("onnx",)  # opgold's own converter must be able to make one of these
 
 
@@ -72,7 +72,7 @@ class Signature:
     result: str  # that of the first output
     dtypes: dict[str, tuple[str, ...]]  # of each variable
     attributes: dict[str, Any]  # with the type of each
-    omits_outputs: bool  # those after the first may be left unnamed
+    omissible: slice  # the outputs that may be left unnamed
 
 
 @cache
@@ -87,7 +87,9 @@ def signature(operator: str, opset: int) -> Signature | None:
     }
     names, variables = (tuple(getattr(each, field) for each in schema.inputs) for field in ("name", "type_str"))
     attributes = {name: each.type for name, each in schema.attributes.items()}
-    omits = schema.outputs[-1].option != defs.OpSchema.FormalParameterOption.Single
+    # The last of a variadic list says how many there are.
+    option = defs.OpSchema.FormalParameterOption
+    omits = {option.Optional: slice(1, None), option.Variadic: slice(-1)}.get(schema.outputs[-1].option, slice(0))
     return Signature(schema, names, variables, schema.outputs[0].type_str, dtypes, attributes, omits)
 
 

@@ -61,8 +61,9 @@ class Generator:
 
     def samples(self, seed: int) -> Iterator[Sample]:
         """Without end. The patterns take turns, and each model depends on its seed and number alone."""
-        turns = sorted((turn, name) for name in self.patterns for turn in range(patterns()[name].turns))
-        for number, (_, pattern) in enumerate(cycle(turns)):
+        turns = [name for name in self.patterns for _ in range(patterns()[name].turns)]
+        random.Random(seed).shuffle(turns)  # or a short hunt would see only the first family
+        for number, pattern in enumerate(cycle(turns)):
             if sample := self._drawn(pattern, f"{seed}-{number}-{pattern}"):
                 self.operators |= operators_of(sample.model)
                 yield sample
@@ -100,11 +101,11 @@ def _finished(d: Draft, pattern: Any) -> onnx.ModelProto:
     if not read >= d.inputs.keys():
         raise Unfit
     for node in d.nodes if d.chance(0.5) else ():
-        if len(node.output) > 1 and d.signature(node.op_type).omits_outputs:
-            node.output[1:] = [name if name in read else "" for name in node.output[1:]]
+        for at in range(len(node.output))[d.signature(node.op_type).omissible]:
+            node.output[at] = node.output[at] if node.output[at] in read else ""
     if d.chance(0.02):
         outputs.append(d.rng.choice(d.fed))
-    return d.model(outputs, symbolic=d.chance(0.15))
+    return d.model(outputs, symbolic=d.chance(0.15) and not d.scope.plain)
 
 
 def _read(d: Draft, value: Value) -> Value:

@@ -49,7 +49,7 @@ class Inquiry:
         if run.ok:
             return Fate.RIGHT, ""
         if seen.outcome == Outcome.ERROR:  # bad input is a golden that is all NaN
-            return Fate.UNCHECKED if run.bad_input else Fate.ERROR, wording(seen.message)
+            return Fate.UNCHECKED if run.bad_input else Fate.ERROR, wording(seen.message).partition(". Choose")[0]
         if seen.outcome == Outcome.UNAVAILABLE or run.predates:
             fate = Fate.UNCONVERTED if run.unconvertible else Fate.UNCHECKED if run.unchecked else Fate.UNAVAILABLE
             return fate, wording(seen.message)

@@ -26,7 +26,8 @@ from opgold.triage.repro.bundle import write_bundle
 from opgold.triage.suspect import NotReproduced, Suspect, accuse, confirm, whole_answer
 from opgold.worker.job import Artifact, Tensors
 
-_BATCH = 50  # models planned at once, so that the engine can look ahead and a device gets many in one launch
+_LARGEST_BATCH = 64  # models planned at once, so that the engine can look ahead
+_SECONDS_A_BATCH = 3.0  # a slow target gets smaller ones, so that it shows progress and ends in time
 _RUNS = 2  # in a row, before a failure is believed
 _SECONDS_TO_REDUCE = 30.0
 
@@ -52,6 +53,7 @@ class Hunt:
         self._inquiry, self._ledger, self._out, self._options = inquiry, ledger, out, options
         self._engine, self._target = inquiry.engine, inquiry.target
         self._announce, self._clock, self._began = announce, clock, clock()
+        self._forms: list[tuple[Cause, Cause]] = []  # each reduced failure, with the cause that it was counted under
         self.write_ups: list[float] = []  # the seconds that each took
 
     @property
@@ -62,9 +64,13 @@ class Hunt:
     def search(self, samples: Iterable[Sample], seconds: float) -> Iterator[None]:
         """It yields after each batch. However it ends, the ledger is on disk."""
         tests = map(self._test, samples)
+        size = least = self._engine.connect(self._target).executor.batch_size  # a device is slow to launch
         try:
-            while self.seconds < seconds and (batch := list(islice(tests, _BATCH))):
-                for run in self._runs(batch, seconds):
+            while self.seconds < seconds and (batch := list(islice(tests, size))):
+                began, runs = time.monotonic(), self._runs(batch)
+                quick = time.monotonic() - began < _SECONDS_A_BATCH
+                size = max(least, min(size * 2, _LARGEST_BATCH) if quick else size // 2)
+                for run in runs:
                     self._ledger.count(*self._fate(run))
                 self._engine.connect(self._target)  # raises if the device is lost
                 yield
@@ -77,16 +83,10 @@ class Hunt:
         case = Case(sample.name, _Built(data.model), options=self._options, threads=1)
         return Test(sample.name, case, lambda: data, checking=Checking.ALL)
 
-    def _runs(self, batch: list[Test], seconds: float) -> list[Run]:
+    def _runs(self, batch: list[Test]) -> list[Run]:
         self._engine.forget()
         self._engine.plan((test, self._target) for test in batch)
-        runs = []
-        for test in batch:
-            runs.append(self._engine.run(test, self._target))
-            if runs[-1].seen.outcome == Outcome.TIMEOUT and self.seconds > seconds:
-                break
-        self._engine.plan([])
-        return runs
+        return [self._engine.run(test, self._target) for test in batch]
 
     def _fate(self, run: Run) -> tuple[Fate, str]:
         try:
@@ -96,20 +96,22 @@ class Hunt:
         except DeviceLost:
             raise
         except OpgoldError as error:
-            if error.__cause__ and isinstance(error.__cause__, OSError):  # the folder cannot be written
+            if isinstance(error.__cause__, OSError):  # the folder cannot be written
                 raise
             return Fate.ERROR, wording(str(error))
 
     def _pursue(self, run: Run) -> tuple[Fate, str]:
-        inquiry, causes, symptom = self._inquiry, self._ledger.causes, symptom_of(run)
-        known = next((each for each in causes if inquiry.is_of(each, run, symptom)), None)
+        inquiry, symptom = self._inquiry, symptom_of(run)
+        known = next((cause for form, cause in self._forms if inquiry.is_of(form, run, symptom)), None)
         if known is None:
             suspect = self._reduced(run)
             if excuse := inquiry.excuse(suspect.run):
-                return excuse if excuse[0] != Fate.RIGHT else (Fate.UNSTEADY, "")
-            cause = self._cause(suspect, run.test.id)
-            if (known := next((each for each in causes if each.same_as(cause)), None)) is None:
-                self._record(cause, suspect)
+                return excuse
+            form = self._cause(suspect, run.test.id)
+            known = next((each for each in self._ledger.causes if each.same_as(form)), None)
+            known = known or self._record(form, suspect)
+            self._forms.append((form, known))
+            if known is form:
                 return Fate.FAILED, ""
         known.models += 1
         return Fate.FAILED, ""
@@ -130,15 +132,17 @@ class Hunt:
         operators = find_format("onnx").listing(suspect.data.model).operators
         message = " ".join(seen.message.split())
         message = gist(message) if seen.outcome == Outcome.REFUSED else message
-        return Cause(symptom_of(suspect.run), self._inquiry.guilty_passes(suspect), operators, message, first)
+        passes, witness = self._inquiry.guilty_passes(suspect), self._inquiry.witness(suspect.test)
+        return Cause(symptom_of(suspect.run), passes, operators, message, first, witness.where if witness else "")
 
-    def _record(self, cause: Cause, suspect: Suspect) -> None:
+    def _record(self, cause: Cause, suspect: Suspect) -> Cause:
         began = self._clock()
-        cause.right_on = witness.where if (witness := self._inquiry.witness(suspect.test)) else ""
         cause.tracked = self._inquiry.tracker(cause, suspect.run)
         if cause.tracked:
+            if earlier := next((each for each in self._ledger.causes if each.tracked == cause.tracked), None):
+                return earlier
             self._ledger.causes.append(cause)
-            return
+            return cause
         cause.folder = self._ledger.folder_for(cause)
         folder = self._out / cause.folder
         # The model first: it is what Ctrl-C must not lose.
@@ -150,3 +154,4 @@ class Hunt:
         self._announce(cause)
         cause.notes = write_bundle(suspect, folder, (), None).shortfalls
         self.write_ups.append(self._clock() - began)
+        return cause

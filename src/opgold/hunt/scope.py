@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from opgold.engine.core import Engine
+from opgold.engine.run import Run
 from opgold.errors import BadInput
 from opgold.formats import can_take
 from opgold.formats.lite.from_onnx import RULES
@@ -15,6 +16,7 @@ from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Target
 
 _OLDEST_NEWEST_OPSET = 17  # a runtime that refuses this one too has another reason
+_ACCELERATED = Scope(dtypes=("float32", "float16", "uint8", "int8", "bool"), plain=True)  # it would decline the rest
 _LITE = Scope(frozenset({*RULES, "QuantizeLinear", "DequantizeLinear"}), ("float32",), plain=True)
 # What opgold's own converters take.
 _LOWERED = {"tflite": _LITE, "circle": _LITE, "mil": Scope(frozenset(LOWERINGS), ("float32", "float16"), plain=True)}
@@ -29,13 +31,16 @@ def scope_of(engine: Engine, targets: list[Target], operators: frozenset[str] | 
         for taken in (formats, target.runtime.runner.spec.formats):
             if "onnx" not in taken and can_take(taken, "onnx"):
                 scope = replace(next((_LOWERED[each] for each in taken if each in _LOWERED), scope), formats=taken)
+        if scope == Scope() and (_probe(engine, target, _OLDEST_NEWEST_OPSET).placement or {}).get("accelerator"):
+            scope = _ACCELERATED
     if operators is not None:
         scope = replace(scope, operators=operators & (scope.operators or operators))
-    opsets = range(scope.newest_opset, _OLDEST_NEWEST_OPSET, -1)
-    taken_by_all = (opset for opset in opsets if all(_takes(engine, each, opset) for each in targets))
-    return replace(scope, newest_opset=next(taken_by_all, _OLDEST_NEWEST_OPSET))
+    for opset in range(scope.newest_opset, _OLDEST_NEWEST_OPSET, -1):
+        if all(_probe(engine, each, opset).seen.outcome != Outcome.REFUSED for each in targets):
+            return replace(scope, newest_opset=opset)
+    return replace(scope, newest_opset=_OLDEST_NEWEST_OPSET)
 
 
-def _takes(engine: Engine, target: Target, opset: int) -> bool:
+def _probe(engine: Engine, target: Target, opset: int) -> Run:
     case = Case("probe", Onnx("y = Relu(x)", opset=opset), inputs={"x": [[1.0, -1.0]]})
-    return engine.run(case_test(case, checking=Checking.NONE), target).seen.outcome != Outcome.REFUSED
+    return engine.run(case_test(case, checking=Checking.NONE), target)

@@ -119,7 +119,7 @@ padded = Op("Pad", image, margins, usually(None, 0, 1), mode=usually(None, "edge
 weight = Const(SMALL, one_of(per_channel, per_channel, broadcast, ()))
 convolved = conv(image)
 
-TURNS = 2
+TURNS = 3
 PATTERNS = {
     "conv": convolved,
     "conv-transpose": Op("ConvTranspose", image, more=transposed_filters),
@@ -140,7 +140,8 @@ PATTERNS = {
         align_corners=FLAG,
         padding_mode=maybe("border", "reflection"),
     ),
-    "pad-window": one_of(conv(padded), pool(padded), pool(Op("Cast", padded, to=1))),
+    "pad-conv": conv(padded),
+    "pad-pool": pool(usually(padded, Op("Cast", padded, to=1))),
     "conv-affine": one_of(Op("Add Mul Sub", convolved, weight), Op("Add", Op("Mul", convolved, weight), weight)),
     "affine-conv": conv(Op("Mul Add", image, one_of(weight, scalar(2)))),
     "conv-batch-norm": batch_norm(usually(convolved, Op("ConvTranspose", image, more=transposed_filters))),
