@@ -74,13 +74,15 @@ class Inquiry:
         """`reduce` leaves attributes alone, but those that the failure needs tell one cause from another."""
         assert run.data
         data, failure, model = run.data, Failure.seen_in(run.seen), read_onnx(run.data.model)
+        witnessed = self.witness(run.test)  # the checker and the oracle let some invalid models through
         for node in model.graph.node:
             for attribute in [*map(copy, node.attribute)]:
                 node.attribute.remove(attribute)
                 if Specimen(model, data.inputs).is_well_formed:
                     simpler = run.test.with_data(TestData(onnx_artifact(model), data.inputs))
                     tried = self.engine.run(simpler, self.target)
-                    if Failure.seen_in(tried.seen).same_as(failure) and not self.excuse(tried):
+                    alike = Failure.seen_in(tried.seen).same_as(failure) and not self.excuse(tried)
+                    if alike and (not witnessed or self.witness(simpler)):
                         run = tried
                         continue
                 node.attribute.append(attribute)
@@ -148,7 +150,11 @@ class Inquiry:
     def _doubt(self, run: Run) -> tuple[Fate, str] | None:
         """Only a valid model with one right answer can show a bug."""
         assert run.data
-        if not Specimen(read_onnx(run.data.model), run.data.inputs).is_well_formed:
+        model = read_onnx(run.data.model)
+        # `reduce` states the true sizes, and onnx infers some wrongly.
+        for dim in (dim for output in model.graph.output for dim in output.type.tensor_type.shape.dim):
+            dim.Clear()
+        if not Specimen(model, run.data.inputs).is_well_formed:
             return Fate.INVALID, "onnx's checker refuses it"
         answers = goldens.exact(run.test, self.engine.harness).values()
         for why in (each for each in answers if isinstance(each, Unknown)):
