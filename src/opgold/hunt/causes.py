@@ -32,6 +32,11 @@ _BYSTANDERS = frozenset({"Abs", "Constant", "Identity", "Neg", "Not"})  # mostly
 _GEOMETRY = frozenset({"axes", "axis", "group", "kernel_shape", "pads", "perm", "strides", "to", "transA", "transB"})
 _LEVEL = re.compile(r"L\d$|_\w+ExecutionProvider$")  # a pass that runs twice has two names
 _TYPE_OR_NAME = re.compile(r"'[^'\s]*'|tensor\(\w+\)|\b[xct]\d+\w*|\{[^}]*\}")
+NO_NODE = frozenset({"input"})  # the kin of a wrong output that is one of the inputs
+
+
+def kin_of(operators: frozenset[str]) -> frozenset[str]:
+    return frozenset(_KIN_OF.get(each, each) for each in operators - _BYSTANDERS or operators)
 
 
 def _involved(seen: Observation, specimen: Specimen) -> list[onnx.NodeProto]:
@@ -61,11 +66,10 @@ class Symptom:
         message = _TYPE_OR_NAME.sub("?", " ".join(seen.message.split()))
         failure = Failure.of(seen.outcome, seen.stage, message, seen.signal, ())
         reason = failure.reason or failure.signal or ("shape" if Kind.SHAPE in seen.kinds else "")
-        if any(each.output in inputs for each in seen.mismatches):  # no node has a part in that
-            return cls(str(seen.outcome), reason, frozenset({"input"}), "", frozenset())
+        if any(each.output in inputs for each in seen.mismatches):
+            return cls(str(seen.outcome), reason, NO_NODE, "", frozenset())
         nodes = _involved(seen, Specimen(model, inputs))
-        operators = {node.op_type for node in nodes}
-        kin = frozenset(_KIN_OF.get(each, each) for each in operators - _BYSTANDERS or operators)
+        kin = kin_of(frozenset(node.op_type for node in nodes))
         arrays = [each for each in inputs.values() if hasattr(each, "dtype")]
         empty, real = any(not each.size for each in arrays), any(each.dtype.kind == "f" for each in arrays)
         operands = "empty" if empty else "float" if real else "integer"

@@ -9,9 +9,11 @@ from functools import cached_property
 from opgold.engine import goldens
 from opgold.engine.core import Engine
 from opgold.engine.run import Run
-from opgold.formats.onnx.graphs import onnx_artifact, read_onnx
+from opgold.errors import OpgoldError
+from opgold.formats.onnx.graphs import onnx_artifact, peek, read_onnx
 from opgold.golden.unknown import Unknown
-from opgold.hunt.causes import Cause, Symptom
+from opgold.hunt.causes import NO_NODE, Cause, Symptom, kin_of
+from opgold.hunt.generator import operators_of
 from opgold.hunt.ledger import Fate
 from opgold.sources.tests import Test, TestData
 from opgold.spec import Passes
@@ -102,7 +104,7 @@ class Inquiry:
         ours = cause.symptom
         for test in self._suites:
             known = [each for each in test.case.known if each.outcome == ours.outcome and each.applies(run.setting)]
-            if not known:
+            if not (known and self._is_related(test, cause)):
                 continue
             if (theirs := self._symptom_in(test)) is None or ours.kin.isdisjoint(theirs.kin):
                 continue
@@ -114,12 +116,21 @@ class Inquiry:
                 return test.id
         return ""
 
+    def _is_related(self, test: Test, cause: Cause) -> bool:
+        """Asked before a suite's case is run, which may take long."""
+        try:
+            model = self.engine.harness.cache.data(test).model
+        except OpgoldError:  # the suite's own run reports that
+            return False
+        if model.format != "onnx":
+            return False
+        return cause.symptom.kin == NO_NODE or not cause.symptom.kin.isdisjoint(kin_of(operators_of(peek(model))))
+
     def _symptom_in(self, test: Test) -> Symptom | None:
-        """Of a suite's case, if it is an ONNX model that fails here."""
+        """Of a suite's case, if it fails here."""
         if test not in self._symptoms:
             run = self.engine.run(test, self.target)
-            fails = run.seen.outcome.blames_runtime and run.data and run.data.model.format == "onnx"
-            self._symptoms[test] = symptom_of(run) if fails else None
+            self._symptoms[test] = symptom_of(run) if run.seen.outcome.blames_runtime else None
         return self._symptoms[test]
 
     @cached_property
