@@ -1,6 +1,5 @@
 """What a run prints. Each `*_table.py` file adds a table through its `render(results) -> list[str]`."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,9 +11,9 @@ from opgold.engine.timing import describe as describe_timing
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.placement import describe as describe_placement
 from opgold.summary.status import STATUSES, status_of, verdict_word
+from opgold.worker.colour import without_colour
 
 _LOG_LINES = 15
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def explain(result: Result) -> str:
@@ -56,7 +55,7 @@ def printable(text: str) -> str:
     """A runtime's words must not steer the terminal. Its colours are dropped, and other control codes are spelt out."""
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in _COLOUR.sub("", text))
+    return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in without_colour(text))
 
 
 def why_not_run(result: Result) -> str:

@@ -23,6 +23,7 @@ import numpy as np
 from opgold.errors import BadInput
 from opgold.worker import measure, runs, wire
 from opgold.worker.backend import Backend, Context, Missing, Refused, Session
+from opgold.worker.colour import without_colour
 from opgold.worker.job import Job, Order, Report
 
 
@@ -61,7 +62,7 @@ class Server:
         if isinstance(error, Missing):
             return Report("unavailable", self.stage, str(error))
         if isinstance(error, Refused):
-            return Report("refused", self.stage, str(error).strip(), predates=error.predates)
+            return Report("refused", self.stage, without_colour(str(error)).strip(), predates=error.predates)
         if isinstance(error, BadInput):
             return Report("error", self.stage, str(error), bad_input=True)
         traceback.print_exc()

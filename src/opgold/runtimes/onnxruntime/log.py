@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+from opgold.worker.colour import without_colour
+
 # As in "[V:onnxruntime:, helper.cc:115 HasNeuralEngine] text". The function's name may hold brackets or spaces.
 _LINE = re.compile(r"\[(?P<severity>[VIWEF]):[^,\]]*, (?P<file>\S+?):\d+ (?P<function>.*?)\] (?P<text>.*)")
 
@@ -67,7 +68,7 @@ def read_log(log: str) -> PlacementLog:
     split = False
     taken: Counter[str] = Counter()
     left: Counter[str] = Counter()
-    for line in filter(None, map(_LINE.search, _COLOUR.sub("", log).splitlines())):
+    for line in filter(None, map(_LINE.search, without_colour(log).splitlines())):
         text = line["text"]
         if line["function"].endswith("VerifyEachNodeIsAssignedToAnEp"):
             if found.final is None or text.startswith("Node placements"):
@@ -93,7 +94,7 @@ def read_log(log: str) -> PlacementLog:
 
 
 def reasons_by_node(log: str) -> dict[str, str]:
-    plain = _COLOUR.sub("", log)
+    plain = without_colour(log)
     return {name: reason for pattern, reason in _ABOUT_A_NODE.items() for name in pattern.findall(plain)}
 
 
