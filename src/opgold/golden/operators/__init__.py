@@ -23,7 +23,17 @@ from opgold.golden.operators.quantised import (
 )
 from opgold.golden.operators.recurrent import GRU, LSTM, RNN
 from opgold.golden.operators.reductions import ReduceL2, ReduceLogSum, ReduceLogSumExp, ReduceMean, ReduceSumSquare
-from opgold.golden.operators.structure import Loop, Optional, Resize, Slice, Squeeze, StringNormalizer, Unsqueeze
+from opgold.golden.operators.structure import (
+    Loop,
+    OneHot,
+    Optional,
+    Resize,
+    SequenceInsert,
+    Slice,
+    Squeeze,
+    StringNormalizer,
+    Unsqueeze,
+)
 from opgold.golden.operators.windows import AveragePool, Conv, ConvTranspose, LpPool, MaxPool
 
 OVERRIDES: tuple[type[OpRun], ...] = (
@@ -32,7 +42,7 @@ OVERRIDES: tuple[type[OpRun], ...] = (
     *(DequantizeLinear, DynamicQuantizeLinear, MatMulInteger, MayNarrow, QLinearConv, QuantizeLinear),
     *(Erf, Pow, Softsign),
     *(GRU, LSTM, RNN),
-    *(Loop, Optional, Resize, Slice, Squeeze, StringNormalizer, Unsqueeze),
+    *(Loop, OneHot, Optional, Resize, SequenceInsert, Slice, Squeeze, StringNormalizer, Unsqueeze),
     *(Normalizer, Scaler, ZipMap),
     *(ReduceL2, ReduceLogSum, ReduceLogSumExp, ReduceMean, ReduceSumSquare),
 )

@@ -57,6 +57,25 @@ class Squeeze(OpRun):
         return (np.squeeze(x, None if axes is None else tuple(np.ravel(axes))),)
 
 
+class SequenceInsert(OpRun):
+    """The reference puts at the front what belongs at the end, and cannot insert at a position in an empty sequence."""
+
+    def _run(self, sequence: list[Array], tensor: Array, position: Array | None = None) -> tuple[list[Array]]:
+        at = len(sequence) if position is None else position.item()
+        if abs(at) > len(sequence):
+            raise IndexError(f"a sequence of {len(sequence)} has no position {at}")
+        return ([*sequence[:at], tensor, *sequence[at:]],)
+
+
+class OneHot(OpRun):
+    """The reference takes no depth of rank one, and does not cut the fractions off indices and depth."""
+
+    def _run(self, indices: Array, depth: Array, values: Array, axis: int = -1) -> tuple[Array]:
+        classes, wanted = int(depth.item()), indices.astype(np.int64)[..., None]
+        hot = np.where(wanted < 0, wanted + classes, wanted) == np.arange(classes)
+        return (values[np.moveaxis(hot, -1, axis).astype(np.intp)],)
+
+
 class Slice(OpRun):
     """The reference follows numpy, which takes nothing when a backward slice starts before the first element."""
 
