@@ -23,6 +23,12 @@ from opgold.runtimes.onnxruntime.settings import ACCELERATORS
 
 RUNNER = "c-runner"
 COMPARED = ("outcome", "verdict", "stage", "signal", "predates", "placement", "max_error")
+LEFT_OUT = (
+    "conv3d_scratch_memory",  # only a worker measures reserved memory
+    "matmul_int64_slowdown",  # it is timed against another release, and the runner here has one library
+    "scatter_nd_add_threads",  # a race, so no two runs agree
+    "update_inplace_strides",  # the runner has no I/O binding
+)
 
 
 def file_in_package(module, pattern):
@@ -64,7 +70,8 @@ def main():
         results = Path(scratch, "results.jsonl")
         targets = ["--runtime=onnxruntime", "--runtime=onnxruntime:unoptimised", "--device=host", f"--device={RUNNER}"]
         quiet = ["-q", "--no-summary", "-Wignore::pytest.PytestAssertRewriteWarning"]
-        status = pytest.main([*(sys.argv[1:] or ["suites"]), *quiet, *targets, f"--opgold-results={results}"])
+        chosen = sys.argv[1:] or ["suites", "-k", f"not ({' or '.join(LEFT_OUT)})"]
+        status = pytest.main([*chosen, *quiet, *targets, f"--opgold-results={results}"])
         records = [json.loads(line) for line in results.read_text().splitlines()] if results.exists() else []
     pairs = {}
     for record in records:

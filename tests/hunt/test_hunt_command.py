@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import onnx
@@ -101,7 +102,8 @@ def test_a_hunt_that_checked_nothing_is_red(here):
 def test_ctrl_c_keeps_what_was_found(here):
     command = [sys.executable, "-m", "opgold", *planted("faulty", "cut", "--seconds", "100")]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=here, env=user_environment(), **pipes) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell ignores it in background jobs
+    with subprocess.Popen(command, cwd=here, env=user_environment(), preexec_fn=heed, **pipes) as process:
         name = next(line for line in process.stderr if "Found" in line).split()[-1]
         process.send_signal(signal.SIGINT)
         output, _ = process.communicate(timeout=60)

@@ -162,8 +162,8 @@ class LiteFile:
     def _ports(self, graph: Table, slot: int, side: str) -> list[Port]:
         tensors, indices = graph.tables(0), graph.numbers(slot, "i")
         names = [tensors[index].text(3) for index in indices]
-        if len(self._port_names.get(side, ())) == len(names):
-            names = self._port_names[side]
+        if len(given := self._port_names.get(side, [])) == len(names):
+            names = given
         dequantised_from = {
             operator.numbers(2, "i")[0]: operator.numbers(1, "i")[0]
             for operator in graph.tables(3)
