@@ -199,3 +199,9 @@ def test_only_an_earlier_report_is_replaced(run, tmp_path, name):
 def test_an_older_rerun_command_gets_its_release(run, runtime, version, stored, shown):
     (record,) = build(run("r", "a", runtime=runtime, version=version, rerun=stored)).current
     assert rerun_command(record) == (shown or stored)
+
+
+def test_a_converters_results_reach_the_report(tmp_path):
+    run_opgold("check", "suites/converters/quantise_bias_overflow.py", "--results", tmp_path / "r.jsonl")
+    done = run_opgold("report", "r.jsonl", cwd=tmp_path)
+    assert (done.status, "3 ran" in done.output) == (0, True), done.output

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,8 @@ from uv import find_uv_bin
 from opgold.devices.index_settings import index_settings
 from opgold.errors import Unavailable
 from opgold.worker import transcript
+
+sysconfig.get_config_vars()  # find_uv_bin reads these, and Python 3.11 shows a second thread them half loaded
 
 
 class UvFailed(Unavailable):

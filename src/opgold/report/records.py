@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, get_args, get_origin, get_type_hints
 
 from opgold.engine.results import Result
 from opgold.engine.results_file import FORMAT, is_record
@@ -25,10 +26,12 @@ Warn = Callable[[str], None]
 _HOSTS = ("host", "linux", "macos")
 _SYSTEM_NAMES = {"darwin": "macos", "aarch64": "arm64"}
 _OUTCOMES, _VERDICTS = ({word.value: word.value for word in words} for words in (Outcome, Verdict))
+_OPTIONAL = {name: get_args(hint)[0] for name, hint in get_type_hints(Result).items() if NoneType in get_args(hint)}
 _TYPES = {
-    **{name: type(value) for name, value in vars(Result("", "", "", "", max_error=0.0, placement={})).items()},
-    **dict.fromkeys(("outcome", "verdict", "signal", "issue", "fixed_in", "contested", "golden", "run", "time"), str),
-    **dict.fromkeys(("harness", "claim", "accuracy"), dict),
+    **{name: type(value) for name, value in vars(Result("", "", "", "")).items()},
+    **{name: get_origin(kind) or kind for name, kind in _OPTIONAL.items()},
+    **dict.fromkeys(("outcome", "verdict", "run", "time"), str),
+    "harness": dict,
     "planned": int,
     "faults": list,
 }
