@@ -1,4 +1,4 @@
-"""Regenerates reports/README.md and reports/status.html: every suite on every device here, then sweeps of releases."""
+"""Regenerates reports/README.md: every suite on every device here, then sweeps of releases."""
 
 import json
 import subprocess
@@ -26,8 +26,7 @@ SWEEPS = {
     "onnxruntime.quantization": ("1.19.2,1.20.0,1.20.1,1.32.0", ["suites/converters/quantise_bias_overflow.py"]),
     "onnxsim": ("0.6.5..", ["suites/converters/simplify_pad_max_pool.py"]),
 }
-MOST_BYTES = 295_000  # of a tracked file
-NOTE = "`python tools/update_status.py` wrote this, and [status.html](status.html) with the details.\n\n"
+NOTE = "`python tools/update_status.py` wrote this. It also writes the details to `latest/status.html`.\n\n"
 
 
 def measure(folder: Path) -> None:
@@ -59,21 +58,11 @@ def as_one_run(folder: Path) -> Path:
     return merged
 
 
-def small_page(report: Report) -> str:
-    """The most urgent details are the last to go."""
-    room = MOST_BYTES
-    while (excess := len((page := writers.html(report, room, csv=False)).encode()) - MOST_BYTES) > 0:
-        if room <= 0:
-            sys.exit("The page is too large to track, even without details. Raise MOST_BYTES, or track only Markdown.")
-        room = max(0, room - max(excess, 2000))
-    return page
-
-
 def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         measure(Path(scratch))
         report = Report(pair_files([as_one_run(Path(scratch))], [], print))
-    write_atomically(ROOT / "reports" / "status.html", small_page(report))
+    write_atomically(ROOT / "reports" / "latest" / "status.html", writers.html(report, csv=False))
     write_atomically(ROOT / "reports" / "README.md", NOTE + writers.markdown(report, csv=False))
     print(f"{report.headline}. {report.scope}")
     return 1 if report.red else 0
