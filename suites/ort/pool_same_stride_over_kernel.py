@@ -29,5 +29,13 @@ suite = Suite(
             ],
         ),
         Case("odd-size", POOL, inputs={"x": BLOCKS[..., :3, :3]}),
+        Case(
+            "with-indices",
+            Onnx('y, indices = MaxPool<kernel_shape=[1], strides=[3], auto_pad="SAME_UPPER">(x)'),
+            inputs={"x": [[[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]]]},
+            expected={"y": [[[1.0, 4.0]]], "indices": [[[0, 3]]]},
+            contested="The formula's padding of -2 shifts each window by one. ONNX's shape inference clamps it to 0.",
+            known=[Known("onnxruntime>=1.15", outcome="wrong", mismatch="values", also="unoptimised")],
+        ),
     ],
 )

@@ -1,0 +1,30 @@
+"""A quantised Gemm becomes QGemm although its bias's scale is not input scale × weight scale.
+
+https://github.com/microsoft/onnxruntime/pull/28229 added this check for Conv alone. No upstream report is known.
+"""
+
+import numpy as np
+
+from opgold import Case, Known, Onnx, Suite
+
+GEMM = """
+    x_real = DequantizeLinear(x, half, zero)
+    w_real = DequantizeLinear(w, half, zero)
+    b_real = DequantizeLinear(b, b_scale)
+    y = Gemm(x_real, w_real, b_real)
+"""
+CONSTANTS = {"half": 0.5, "zero": np.uint8(0), "w": np.uint8([[4], [2]]), "b": np.int32([20])}
+
+
+def case(name, b_scale, **fields):
+    model = Onnx(GEMM, constants={**CONSTANTS, "b_scale": b_scale})
+    return Case(name, model, inputs={"x": np.uint8([[1, 2]])}, expected={"y": [[2 + 20 * b_scale]]}, **fields)
+
+
+suite = Suite(
+    runtimes=["onnxruntime"],
+    cases=[
+        case("bias-with-own-scale", 2.0, known=[Known("onnxruntime>=1.15", outcome="wrong", mismatch="values")]),
+        case("product-of-scales", 0.25),
+    ],
+)
