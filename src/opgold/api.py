@@ -24,6 +24,7 @@ from opgold.sources.objects import Checkable, find_in_objects
 from opgold.sources.runtime_options import check_taken
 from opgold.sources.user_models import UserOptions
 from opgold.suite.case import Tolerance
+from opgold.tracked.hints import after_failure
 
 Names = str | Sequence[str] | None
 
@@ -153,7 +154,10 @@ class Session:
             raise
         self.engine.save_goldens()
         closing = agenda.close(results, self._expectations)
-        return Results(results, closing.faults, closing.remarks)
+        hints = [
+            "\n".join(after_failure(test, result)) for (test, _), result in zip(agenda.pairs, results, strict=True)
+        ]
+        return Results(results, closing.faults, [*closing.remarks, *filter(None, hints)])
 
     def results(self, agenda: Agenda) -> Iterator[Result]:
         """Not public. It raises at once for a device or a release that cannot be had, then runs each test on demand."""

@@ -8,9 +8,10 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import onnx
-from onnx import NodeProto, helper, numpy_helper
+from onnx import NodeProto, numpy_helper
 
 from opgold.formats.onnx.graphs import attribute, fed_inputs, in_order, names_read
+from opgold.formats.onnx.operations import element_types
 from opgold.formats.onnx.reading import constant_from
 from opgold.golden.arithmetic import SELECTING
 from opgold.golden.compare import Array
@@ -29,7 +30,6 @@ _RESULT_SCALE = {
 # And where it has each operand, with the scale and the zero point after it.
 _OPERANDS = {"DequantizeLinear": (0,), **dict.fromkeys(("QLinearConv", "QLinearMatMul", "QLinearAdd", "QGemm"), (0, 3))}
 ON_BARE_INTEGERS = ("MatMulInteger", "ConvInteger")  # a later Mul applies the scales
-_SMALL = 1024  # elements: shape inference reads the values of no larger constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ class Graph:
         self.nodes = [node for node, _ in in_order([(node, names_read(node)) for node in model.graph.node])]
         self.makers = {name: node for node in self.nodes for name in node.output}
         self._stored = {tensor.name: tensor for tensor in model.graph.initializer}
-        self.types = _types(model, self.nodes)
+        self.types = element_types(model, self.nodes)
         self.quantisers = self._find_quantisers()
         self.values: dict[str, Value] = {}  # by each of their names. Constants are left out.
         for declared in fed_inputs(model.graph):
@@ -230,23 +230,6 @@ def label(node: NodeProto) -> str:
 def _settings_named_after(weights: str) -> list[str]:
     """What ONNX Runtime's quantiser calls their scale and zero point."""
     return [weights.removesuffix("_quantized") + ending for ending in ("_scale", "_zero_point")]
-
-
-def _types(model: onnx.ModelProto, nodes: list[NodeProto]) -> dict[str, np.dtype[Any]]:
-    """Inferred without the weights, which would take longer to copy than all the rest."""
-    graph, light = model.graph, onnx.GraphProto(node=nodes, name="light")
-    light.input.extend(graph.input)
-    light.value_info.extend([*graph.value_info, *graph.output])
-    declared = {each.name for each in graph.input}
-    for tensor in graph.initializer:
-        if np.prod(tensor.dims) <= _SMALL:
-            light.initializer.append(tensor)
-        if tensor.name not in declared:
-            light.input.append(helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
-    bare = helper.make_model(light, opset_imports=model.opset_import, functions=model.functions)
-    inferred = onnx.shape_inference.infer_shapes(bare).graph
-    kinds = {each.name: each.type.tensor_type.elem_type for each in (*inferred.input, *inferred.value_info)}
-    return {name: helper.tensor_dtype_to_np_dtype(kind) for name, kind in kinds.items() if kind}
 
 
 def _integer_limits(dtype: np.dtype[Any]) -> tuple[int, int]:

@@ -24,6 +24,7 @@ from opgold.engine.selection import Selection
 from opgold.sources.paths import find_tests
 from opgold.sources.runtime_options import check_taken
 from opgold.sources.user_models import UserOptions
+from opgold.tracked.hints import after_failure
 
 
 @click.command(epilog=PATH_HELP)
@@ -57,7 +58,7 @@ def command(
             output.doing(f"Checking {test.id}")
             result = next(coming)
             output.add(result)
-            output.say(summary.brief(result))
+            output.say("\n".join([summary.brief(result), *after_failure(test, result)]))
         closing = agenda.close(output.results, file)
         for line in (*summary.tables(output.results), summary.tally(output.results)):
             output.say(line)

@@ -35,6 +35,7 @@ from opgold.sources.user_models import UserOptions, model_of
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.placement import describe as describe_placement
 from opgold.suite.target import Runtime, Target
+from opgold.tracked.hints import before_upgrade
 from opgold.triage.pace import TimingRules
 from opgold.triage.upgrade import Comparison, compare, pair_runtimes, pair_tests, runtimes_across_formats
 
@@ -115,7 +116,8 @@ def command(
             both = (comparison.baseline, comparison.candidate)
             for result in both:
                 output.add(result)
-            output.say(_lines(comparison))
+            hints = before_upgrade((old_side[0], comparison.baseline), (test, comparison.candidate))
+            output.say("\n".join([_lines(comparison), *hints]))
             if other_path and not (time_only or test.may_skip):
                 _point_to_accuracy(old_side[0], test, output)
             changes[comparison.change] += 1

@@ -5,7 +5,7 @@ Workers import parts of these folders, so every `__init__.py` on the way needs o
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,6 +23,14 @@ class Listing(NamedTuple):
 
     operators: tuple[str, ...] = ()  # each type once
     text: str | None = None  # if it is small enough to read
+
+
+class Operation(NamedTuple):
+    """A node, as far as a node of another model can be like it."""
+
+    operator: str
+    types: frozenset[str] = frozenset()  # of its first input and output, where they are known
+    traits: frozenset[str] = frozenset()  # its unusual attributes, and the operators that feed it
 
 
 class Layers(NamedTuple):
@@ -48,6 +56,7 @@ class Format:
     channels_last = False  # whether converters to it are apt to move an image's channels to the last axis
     has_signatures = False  # whether a file may hold several entry points
     lowers_from: tuple[str, ...] = ()  # the formats that `lower` takes
+    vocabulary: str | None = None  # if it has `operations`: the format whose names for operators they use
     real_converter = ""  # a sentence for when `lower` refuses: what users ship through instead
     impostors: tuple[tuple[bytes, str], ...] = ()  # a pattern for the first bytes of a wrong file, and the complaint
 
@@ -111,6 +120,9 @@ class Format:
 
     def listing(self, model: Artifact) -> Listing:
         return Listing()
+
+    def operations(self, model: Artifact) -> Iterable[Operation]:
+        return ()
 
     def lower(self, model: Artifact, inputs: Tensors, options: Mapping[str, Any]) -> Artifact:
         """The model in this format. Raises `Unconvertible`, naming the operator, for what it cannot express exactly."""

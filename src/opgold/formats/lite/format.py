@@ -1,12 +1,12 @@
 """TFLite and Circle files, as the host reads and writes them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from opgold.errors import BadInput
-from opgold.formats import Format, Layers
+from opgold.formats import Format, Layers, Operation
 from opgold.formats.impostors import BAD_DOWNLOADS, MISNAMED, OTHER_MODELS
 from opgold.formats.lite.file import TENSOR_TYPES, BadModelFile, LiteFile
 from opgold.formats.lite.file import Port as LitePort
@@ -22,6 +22,7 @@ class LiteFormat(Format):
     impostors = (*BAD_DOWNLOADS, *OTHER_MODELS, MISNAMED["ort"])
     channels_last = True
     has_signatures = True
+    vocabulary = "tflite"
 
     def __init__(self, name: str, usual_runtime: str) -> None:
         self.name, self.suffixes, self.usual_runtime = name, (f".{name}",), usual_runtime
@@ -54,6 +55,19 @@ class LiteFormat(Format):
             return layers_of(LiteFile(model))
         except (BadModelFile, IndexError):
             return Layers()
+
+    def operations(self, model: Artifact) -> Iterator[Operation]:
+        """Operators go by their codes."""
+        file = _read(model)
+        types = dict(enumerate(TENSOR_TYPES))
+        tensors = {index: types.get(each.scalar(1, "b")) for index, each in enumerate(file.graph.tables(0))}
+        makers: dict[int, int] = {}
+        for operator in file.graph.tables(3):
+            code, inputs, results = file.codes[operator.scalar(0, "I")], *(operator.numbers(n, "i") for n in (1, 2))
+            ends = filter(None, map(tensors.get, (*inputs[:1], *results[:1])))
+            feeders = (f"after {makers[each]}" for each in inputs if each in makers)
+            yield Operation(str(code), frozenset(ends), frozenset(feeders))
+            makers |= dict.fromkeys(results, code)
 
     def lower(self, model: Artifact, inputs: Tensors, options: Mapping[str, Any]) -> Artifact:
         from opgold.formats.lite import from_onnx

@@ -61,12 +61,16 @@ def chosen_function(model: Artifact) -> Function:
 
 
 def count_products(model: Artifact) -> int:
-    """In the chosen function of an ML Program. The numbers are those of MIL.proto, where a map is a list of pairs."""
+    return sum(each in _PRODUCTS for each in operators(model))
+
+
+def operators(model: Artifact) -> list[str]:
+    """Of the chosen function of an ML Program. The numbers are those of MIL.proto, where a map is a list of pairs."""
     package = Path(str(model.path))
     name = model.meta.get("signature") or next(iter(read_functions(package)))
     functions = _Message(spec_path(package).read_bytes()).message(_PROGRAM).messages(2)
     blocks = (each.message(2) for pair in functions if pair.text(1) == name for each in pair.message(2).messages(3))
-    return sum(operation.text(1) in _PRODUCTS for block in blocks for operation in block.messages(3))
+    return [operation.text(1) for block in blocks for operation in block.messages(3)]
 
 
 def read_functions(package: Path) -> dict[str, Function]:

@@ -8,7 +8,7 @@ from google.protobuf.message import EncodeError
 from onnx import helper
 
 from opgold.errors import BadInput
-from opgold.formats import Format, Listing
+from opgold.formats import Format, Listing, Operation
 from opgold.formats.impostors import BAD_DOWNLOADS, MISNAMED, OTHER_MODELS
 from opgold.formats.limits import Limits
 from opgold.formats.onnx.external_data import locate
@@ -17,6 +17,7 @@ from opgold.formats.onnx.frozen_noise import freeze_noise
 from opgold.formats.onnx.graphs import all_nodes, attribute, external_tensors, onnx_artifact, peek, read_onnx
 from opgold.formats.onnx.input_roles import InputRoles
 from opgold.formats.onnx.limits import check_limits
+from opgold.formats.onnx.operations import operations_of_model
 from opgold.formats.onnx.writing import as_text, write_model
 from opgold.formats.ports import Port, Roles
 from opgold.worker.job import Artifact
@@ -29,6 +30,7 @@ class OnnxFormat(Format):
     suffixes = (".onnx",)
     usual_runtime = "onnxruntime"
     oracle_reads = True
+    vocabulary = "onnx"
     impostors = (*BAD_DOWNLOADS, *OTHER_MODELS, *MISNAMED.values())
 
     def open(self, path: Path, limits: Limits) -> Artifact:
@@ -72,6 +74,9 @@ class OnnxFormat(Format):
         proto = read_onnx(model, weights=False)
         operators = tuple(dict.fromkeys(node.op_type for node in proto.graph.node))
         return Listing(operators, as_text(proto) if len(proto.graph.node) <= _MOST_NODES_SHOWN else None)
+
+    def operations(self, model: Artifact) -> set[Operation]:
+        return operations_of_model(peek(model))
 
 
 ONNX = OnnxFormat()

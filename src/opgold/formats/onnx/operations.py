@@ -1,0 +1,67 @@
+"""A graph's nodes without their names, shapes or weights: what two models can have in common."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import AttributeProto, defs, helper
+
+from opgold.formats import Operation
+from opgold.formats.onnx.graphs import all_nodes
+
+_SMALL = 64  # elements; inference reads constants such as shapes and axes
+_PLAIN = {"dilations": 1, "strides": 1, "pads": 0, "output_padding": 0}  # the defaults that no schema holds
+
+
+def element_types(model: onnx.ModelProto, nodes: Sequence[onnx.NodeProto]) -> dict[str, np.dtype[Any]]:
+    """Inferred without the weights, which would take longer to copy than all the rest."""
+    graph, light = model.graph, onnx.GraphProto(node=nodes, name="light")
+    light.input.extend(graph.input)
+    light.value_info.extend([*graph.value_info, *graph.output])
+    declared = {each.name for each in graph.input}
+    for tensor in graph.initializer:
+        if np.prod(tensor.dims) <= _SMALL:
+            light.initializer.append(tensor)
+        if tensor.name not in declared:
+            light.input.append(helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
+    bare = helper.make_model(light, opset_imports=model.opset_import, functions=model.functions)
+    return declared_types(onnx.shape_inference.infer_shapes(bare).graph)
+
+
+def declared_types(graph: onnx.GraphProto) -> dict[str, np.dtype[Any]]:
+    kinds = {each.name: each.type.tensor_type.elem_type for each in (*graph.input, *graph.value_info, *graph.output)}
+    return {name: helper.tensor_dtype_to_np_dtype(kind) for name, kind in kinds.items() if kind}
+
+
+def operations_of_model(model: onnx.ModelProto) -> set[Operation]:
+    types = declared_types(model.graph)
+    with suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError):  # a model that fails may be odd
+        types = element_types(model, model.graph.node)
+    inner = (each for function in model.functions for each in operations_of(function, {}))
+    return {*operations_of(model.graph, types), *inner}
+
+
+def operations_of(graph: onnx.GraphProto | onnx.FunctionProto, types: dict[str, np.dtype[Any]]) -> Iterator[Operation]:
+    nodes = [node for node in all_nodes(graph) if node.op_type != "Constant"]
+    makers = {name: node.op_type for node in nodes for name in node.output if name}
+    for node in nodes:
+        ends = [types[name].name for name in (*node.input[:1], *node.output[:1]) if name in types]
+        traits = {*_traits(node), *(f"after {makers[name]}" for name in node.input if name in makers)}
+        yield Operation(node.op_type, frozenset(each.replace("object", "string") for each in ends), frozenset(traits))
+
+
+def _traits(node: onnx.NodeProto) -> Iterator[str]:
+    """The attributes that are not at their defaults: a mode with its value, and a number by its name alone."""
+    declared = defs.get_schema(node.op_type).attributes if not node.domain and defs.has(node.op_type) else {}
+    for each in node.attribute:
+        if each.ref_attr_name or each.type not in (AttributeProto.STRING, AttributeProto.INT, AttributeProto.INTS):
+            continue
+        value, schema = helper.get_attribute_value(each), declared.get(each.name)
+        if schema and schema.default_value.type and value == helper.get_attribute_value(schema.default_value):
+            continue
+        if each.type == AttributeProto.STRING:
+            yield f"{each.name}={value.decode(errors='replace')}"
+        elif each.name not in _PLAIN or set(each.ints) != {_PLAIN[each.name]}:
+            yield each.name

@@ -1,0 +1,88 @@
+"""Each known failure of the suites: its report, its releases, and the operations of the model that shows it."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from opgold import formats
+from opgold.errors import Unconvertible
+from opgold.formats import Operation
+from opgold.sources.tests import Test, TestData
+from opgold.suite.case import Refusal
+from opgold.suite.known import Known, one_or_many
+from opgold.suite.target import Runtime
+
+INDEX = Path(__file__).with_name("reports.json")
+
+Outline = Mapping[str, frozenset[Operation]]  # a model's operations, by the vocabulary that names them
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """One case's failure on one range of releases."""
+
+    source: str  # the report's address, or the suite's path if nobody has reported it
+    title: str
+    runtime: str
+    variants: list[str]
+    releases: str  # `packaging` specifiers
+    only: str  # the devices or the condition that it is limited to
+    outline: Outline  # empty if only PyTorch could read the model
+
+
+def outline_of(data: TestData, runtime: Runtime, options: Mapping[str, Any]) -> Outline:
+    """As the model is written, and as this runtime gets it."""
+    models = [data.model]
+    with suppress(Unconvertible):
+        models.append(formats.convert(data.model, runtime.spec.formats, data.inputs, options))
+    own = {formats.find_format(model.format): model for model in models}
+    return {each.vocabulary: frozenset(each.operations(model)) for each, model in own.items() if each.vocabulary}
+
+
+def index_text(tests: Iterable[Test]) -> str:
+    """A line for each failure, so that a new suite is a small change."""
+    lines = sorted({json.dumps(entry, ensure_ascii=False) for test in tests for entry in _entries(test)})
+    return "[\n" + ",\n".join(lines) + "\n]\n"
+
+
+@cache
+def read_index() -> list[Tracked]:
+    return [
+        Tracked(**entry | {"outline": {name: _operations(rows) for name, rows in entry["outline"].items()}})
+        for entry in json.loads(INDEX.read_text(encoding="utf-8"))
+    ]
+
+
+def _operations(rows: list[Any]) -> frozenset[Operation]:
+    return frozenset(Operation(operator, frozenset(types), frozenset(traits)) for operator, types, traits in rows)
+
+
+def _entries(test: Test) -> Iterator[dict[str, Any]]:
+    if isinstance(test.case.expected, Refusal):  # an invalid model says nothing of a user's
+        return
+    for known in test.case.known:
+        runtime = known.range.runtime
+        readable = not (test.format and test.format.own_oracle)
+        outline = outline_of(test.read(), runtime, test.case.options) if readable else {}
+        yield {
+            "source": test.issue or test.id.partition("::")[0],
+            "title": test.title,
+            "runtime": runtime.name,
+            "variants": [runtime.variant, *one_or_many(known.also)],
+            "releases": str(known.range.specifiers),
+            "only": _limits(known, test),
+            "outline": {
+                name: sorted((each.operator, sorted(each.types), sorted(each.traits)) for each in operations)
+                for name, operations in outline.items()
+            },
+        }
+
+
+def _limits(known: Known, test: Test) -> str:
+    places = [" or ".join(one_or_many(each)) for each in (known.device, known.arch) if each]
+    conditions = [each.what for each in (known.requires, test.case.requires) if each]
+    return "; ".join([*places, *conditions])
