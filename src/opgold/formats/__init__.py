@@ -30,7 +30,8 @@ class Operation(NamedTuple):
 
     operator: str
     types: frozenset[str] = frozenset()  # of its first input and output, where they are known
-    traits: frozenset[str] = frozenset()  # its unusual attributes, and the operators that feed it
+    modes: frozenset[str] = frozenset()  # such as "mode=reflect", each of which makes it another operator in effect
+    traits: frozenset[str] = frozenset()  # its other unusual attributes, and the operators that feed it
 
 
 class Layers(NamedTuple):

@@ -1,8 +1,8 @@
 """Names the tracked reports that may touch a user's model on a release. No verdict rests on this."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -20,19 +20,21 @@ _STANDS_FOR = {
     "int8": {"int8", "uint8"},
     "uint8": {"int8", "uint8"},
 }
+_WITH_TITLES = 6  # the rest get a line each
 
 
 @dataclass(frozen=True)
-class Hint:
+class _Hint:
     failure: Tracked
-    closeness: float | None  # the share of the report's attributes and wiring that the model has; None if not compared
     fix: str
+    compared: bool  # by its operators
+    likeness: tuple[bool, bool, float, int]  # to order hints by
 
 
 def after_failure(test: Test, result: Result) -> list[str]:
     if test.may_skip or result.verdict.green or not result.outcome.blames_runtime:
         return []
-    return _block(f"that may touch {test.id} on {result.target}", [*_hints(test, result).values()])
+    return _block(f"that may touch {test.id} on {result.target}", _hints(test, result))
 
 
 def before_upgrade(baseline: tuple[Test, Result], candidate: tuple[Test, Result]) -> list[str]:
@@ -40,44 +42,46 @@ def before_upgrade(baseline: tuple[Test, Result], candidate: tuple[Test, Result]
     if test.may_skip or not (old.version and new.version):
         return []
     before, after = _hints(*baseline), _hints(*candidate)
-    return [
-        *_block(f"that the change to {new.target} may bring to {test.id}", _only_in(after, before)),
-        *_block("that may touch it on both sides", [hint for source, hint in after.items() if source in before]),
-        *_block(f"that it leaves behind with {old.target}", _only_in(before, after)),
-    ]
+    both = before.keys() & after.keys()
+    groups = {
+        f"that may touch {test.id} on {new.target}, and not before": {key: after[key] for key in after.keys() - both},
+        "that may touch it on both sides": {key: after[key] for key in both},
+        f"that it may leave behind on {old.target}": {key: before[key] for key in before.keys() - both},
+    }
+    return [line for which, hints in groups.items() for line in _block(which, hints)]
 
 
-def _only_in(these: dict[str, Hint], others: dict[str, Hint]) -> list[Hint]:
-    return [hint for source, hint in these.items() if source not in others]
-
-
-def _hints(test: Test, result: Result) -> dict[str, Hint]:
-    """By report. Behind a converter, the runtime has reports of its own."""
+def _hints(test: Test, result: Result) -> dict[str, _Hint]:
+    """The likest failure of each report. Behind a converter, the runtime has reports of its own."""
     releases = [(result.runtime, result.version)]
     releases += [(result.ran_on["runtime"], result.ran_on["version"])] if result.ran_on else []
     found = [
-        hint for name, version in releases for hint in _on(test, Runtime.parse(name), parse_version(version or ""))
+        hint
+        for name, release in releases
+        if (version := parse_version(release or ""))
+        # A source build counts as the release that it leads to.
+        for hint in _on(Runtime.parse(name), Version(version.base_version), test, result)
     ]
-    return {hint.failure.source: hint for hint in sorted(found, key=lambda hint: hint.closeness or 0)}
+    return {hint.failure.source: hint for hint in sorted(found, key=lambda hint: hint.likeness)}
 
 
-def _on(test: Test, runtime: Runtime, version: Version | None) -> Iterator[Hint]:
-    reports: dict[str, list[Tracked]] = defaultdict(list)
-    for failure in read_index():
-        if _concerns(failure, runtime):
-            reports[failure.source].append(failure)
-    if not (reports and version):
+def _on(runtime: Runtime, version: Version, test: Test, result: Result) -> Iterator[_Hint]:
+    if not (concerning := [each for each in read_index() if _concerns(each, runtime)]):
         return
-    version = Version(version.base_version)  # a source build counts as the release that it leads to
     try:
-        outline = outline_of(test.read(), runtime, test.case.options)
+        model = outline_of(test.read(), runtime, test.case.options)
     except OpgoldError:  # its own result has said what is wrong with the file
         return
-    for failures in reports.values():
-        alike = [each for each in failures if _fits(each.outline, outline)]
-        for failure in alike:
-            if version in SpecifierSet(failure.releases):
-                yield Hint(failure, _closeness(failure.outline, outline), _fix(alike, version))
+    fitting = [each for each in concerning if all(like for _, like in _counterparts(each.outline, model))]
+    for failure in fitting:
+        if version in SpecifierSet(failure.releases):
+            pairs = _counterparts(failure.outline, model)
+            asked = sum(len(wanted.traits) for wanted, _ in pairs)
+            shared = sum(max(len(wanted.traits & each.traits) for each in like) for wanted, like in pairs)
+            same_words = any(text in result.message for text in failure.messages)
+            likeness = (same_words, failure.outcome == result.outcome, shared / asked if asked else 1.0, len(pairs))
+            fix = _fix([each.releases for each in fitting if each.source == failure.source], version)
+            yield _Hint(failure, fix, bool(pairs), likeness)
 
 
 def _concerns(failure: Tracked, runtime: Runtime) -> bool:
@@ -88,58 +92,38 @@ def _concerns(failure: Tracked, runtime: Runtime) -> bool:
     return runtime.variant in failure.variants or ("" in failure.variants and same_package)
 
 
-def _fits(report: Outline, model: Outline) -> bool:
-    """Whether the model has each of the report's operators, on like types. What cannot be compared may fit."""
-    name = _shared(report, model)
-    return name is None or all(_like(wanted, model[name]) for wanted in report[name])
+def _counterparts(report: Outline, model: Outline) -> list[tuple[Operation, list[Operation]]]:
+    """Each of the report's operations, with the model's that are like it. Empty if they share no vocabulary."""
+    name = next((name for name in report if name in model), "")
+    return [(wanted, [each for each in model[name] if _is_like(each, wanted)]) for wanted in report.get(name, ())]
 
 
-def _closeness(report: Outline, model: Outline) -> float | None:
-    if (name := _shared(report, model)) is None:
-        return None
-    shared = sum(max(len(want.traits & each.traits) for each in _like(want, model[name])) for want in report[name])
-    asked = sum(len(want.traits) for want in report[name])
-    return shared / asked if asked else 1.0
+def _is_like(operation: Operation, wanted: Operation) -> bool:
+    if operation.operator != wanted.operator or not operation.modes >= wanted.modes:
+        return False
+    return not operation.types or all(operation.types & _STANDS_FOR.get(name, {name}) for name in wanted.types)
 
 
-def _shared(report: Outline, model: Outline) -> str | None:
-    return next((name for name in report if name in model), None)
-
-
-def _like(wanted: Operation, operations: frozenset[Operation]) -> list[Operation]:
-    return [
-        each
-        for each in operations
-        if each.operator == wanted.operator
-        and (not each.types or all(each.types & _STANDS_FOR.get(name, {name}) for name in wanted.types))
-    ]
-
-
-def _fix(failures: Sequence[Tracked], version: Version) -> str:
+def _fix(releases: Sequence[str], version: Version) -> str:
     """A bug that only changes its symptom in a later release is not fixed there."""
-    ranges = [SpecifierSet(each.releases) for each in failures]
-    bounds = sorted(
-        (Version(each.version), each.operator)
-        for specifiers in ranges
-        for each in specifiers
-        if "*" not in each.version
-    )
+    ranges = [*map(SpecifierSet, releases)]
+    bounds = sorted((at, each.operator) for each in chain(*ranges) if (at := parse_version(each.version)))
     for bound, operator in bounds:
         if operator == "<" and bound > version and not any(bound in each for each in ranges):
             return f"Fixed in {bound}"
-        if operator in ("<=", "==") and bound >= version and not any(f"{bound}.1" in each for each in ranges):
+        if operator in ("<=", "==") and bound >= version and not any(f"{bound}.0.0.1" in each for each in ranges):
             return f"Fixed after {bound}"
     return "No fix is known"
 
 
-def _block(which: str, hints: list[Hint]) -> list[str]:
-    if not hints:
-        return []
-    lines = [f"Hint: tracked reports {which}, going only by its operators and types:"]
-    for hint in sorted(hints, key=lambda each: (-(each.closeness or 0), each.failure.source)):
+def _block(which: str, hints: dict[str, _Hint]) -> list[str]:
+    lines = [f"Hint: tracked reports {which}. They are matched by operators and types, not confirmed."] if hints else []
+    ordered = sorted(hints.values(), key=lambda each: (each.likeness, each.failure.source), reverse=True)
+    for rank, hint in enumerate(ordered):
         failure = hint.failure
-        remarks = [hint.fix, *([f"only on {failure.only}"] if failure.only else [])]
-        remarks += ["operators not compared"] if hint.closeness is None else []
-        source = failure.source if "://" in failure.source else f"not reported upstream; opgold's {failure.source}"
-        lines += [f"  - {failure.title} [{hint.closeness}]", f"    {', '.join(remarks)}: {source}"]
+        remarks = [hint.fix, failure.only and f"only on {failure.only}"]
+        remarks += [] if hint.compared else ["operators not compared"]
+        source = failure.source if "://" in failure.source else f"no upstream report, but opgold's {failure.source}"
+        line = f"{', '.join(filter(None, remarks))}: {source}"
+        lines += [f"  - {failure.title}", f"    {line}"] if rank < _WITH_TITLES else [f"  - {line}"]
     return lines

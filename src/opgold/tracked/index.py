@@ -30,6 +30,8 @@ class Tracked:
     runtime: str
     variants: list[str]
     releases: str  # `packaging` specifiers
+    outcome: str
+    messages: list[str]  # the failure contains one of these
     only: str  # the devices or the condition that it is limited to
     outline: Outline  # empty if only PyTorch could read the model
 
@@ -58,7 +60,7 @@ def read_index() -> list[Tracked]:
 
 
 def _operations(rows: list[Any]) -> frozenset[Operation]:
-    return frozenset(Operation(operator, frozenset(types), frozenset(traits)) for operator, types, traits in rows)
+    return frozenset(Operation(operator, *map(frozenset, sets)) for operator, *sets in rows)
 
 
 def _entries(test: Test) -> Iterator[dict[str, Any]]:
@@ -74,9 +76,11 @@ def _entries(test: Test) -> Iterator[dict[str, Any]]:
             "runtime": runtime.name,
             "variants": [runtime.variant, *one_or_many(known.also)],
             "releases": str(known.range.specifiers),
+            "outcome": known.outcome,
+            "messages": one_or_many(known.message),
             "only": _limits(known, test),
             "outline": {
-                name: sorted((each.operator, sorted(each.types), sorted(each.traits)) for each in operations)
+                name: sorted((operator, *map(sorted, sets)) for operator, *sets in operations)
                 for name, operations in outline.items()
             },
         }

@@ -66,7 +66,7 @@ class LiteFormat(Format):
             code, inputs, results = file.codes[operator.scalar(0, "I")], *(operator.numbers(n, "i") for n in (1, 2))
             ends = filter(None, map(tensors.get, (*inputs[:1], *results[:1])))
             feeders = (f"after {makers[each]}" for each in inputs if each in makers)
-            yield Operation(str(code), frozenset(ends), frozenset(feeders))
+            yield Operation(str(code), frozenset(ends), traits=frozenset(feeders))
             makers |= dict.fromkeys(results, code)
 
     def lower(self, model: Artifact, inputs: Tensors, options: Mapping[str, Any]) -> Artifact:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from onnx import AttributeProto, defs, helper
 from opgold.formats import Operation
 from opgold.formats.onnx.graphs import all_nodes
 
-_SMALL = 64  # elements; inference reads constants such as shapes and axes
+_SMALL = 1024  # elements: shape inference reads the values of no larger constant
+_VALUE = attrgetter("i", "s", "ints")
+_NO_SIZE = onnx.TensorShapeProto.Dimension(dim_value=0)
 _PLAIN = {"dilations": 1, "strides": 1, "pads": 0, "output_padding": 0}  # the defaults that no schema holds
 
 
@@ -46,22 +49,30 @@ def operations_of_model(model: onnx.ModelProto) -> set[Operation]:
 def operations_of(graph: onnx.GraphProto | onnx.FunctionProto, types: dict[str, np.dtype[Any]]) -> Iterator[Operation]:
     nodes = [node for node in all_nodes(graph) if node.op_type != "Constant"]
     makers = {name: node.op_type for node in nodes for name in node.output if name}
+    inputs = graph.input if isinstance(graph, onnx.GraphProto) else ()
+    empty = {each.name for each in inputs if _NO_SIZE in each.type.tensor_type.shape.dim}
     for node in nodes:
         ends = [types[name].name for name in (*node.input[:1], *node.output[:1]) if name in types]
         traits = {*_traits(node), *(f"after {makers[name]}" for name in node.input if name in makers)}
-        yield Operation(node.op_type, frozenset(each.replace("object", "string") for each in ends), frozenset(traits))
+        traits |= {"empty"} if empty.intersection(node.input) else set()
+        yield Operation(node.op_type, frozenset(ends), frozenset(_modes(node)), frozenset(traits))
+
+
+def _modes(node: onnx.NodeProto) -> Iterator[str]:
+    """Both sorts of SAME padding take one path through a kernel."""
+    for each in _unusual(node, AttributeProto.STRING):
+        yield f"{each.name}={each.s.decode(errors='replace').removesuffix('_UPPER').removesuffix('_LOWER')}"
 
 
 def _traits(node: onnx.NodeProto) -> Iterator[str]:
-    """The attributes that are not at their defaults: a mode with its value, and a number by its name alone."""
+    yield from (each.name for each in _unusual(node, AttributeProto.INT))
+    yield from (each.name for each in _unusual(node, AttributeProto.INTS) if set(each.ints) != {_PLAIN.get(each.name)})
+
+
+def _unusual(node: onnx.NodeProto, kind: int) -> Iterator[AttributeProto]:
+    """Its attributes of this kind that are not at their defaults."""
     declared = defs.get_schema(node.op_type).attributes if not node.domain and defs.has(node.op_type) else {}
     for each in node.attribute:
-        if each.ref_attr_name or each.type not in (AttributeProto.STRING, AttributeProto.INT, AttributeProto.INTS):
-            continue
-        value, schema = helper.get_attribute_value(each), declared.get(each.name)
-        if schema and schema.default_value.type and value == helper.get_attribute_value(schema.default_value):
-            continue
-        if each.type == AttributeProto.STRING:
-            yield f"{each.name}={value.decode(errors='replace')}"
-        elif each.name not in _PLAIN or set(each.ints) != {_PLAIN[each.name]}:
-            yield each.name
+        default = declared[each.name].default_value if each.name in declared else AttributeProto()
+        if each.type == kind and not (default.type and _VALUE(each) == _VALUE(default)):
+            yield each

@@ -64,6 +64,8 @@ def _node(node: Table) -> onnx.NodeProto:
     for each in node.tables(10):
         if (kind := each.scalar(2, "i")) == onnx.AttributeProto.INT:
             made.attribute.add(name=each.text(0), type=kind, i=each.scalar(4, "q"))
+        elif kind == onnx.AttributeProto.STRING:
+            made.attribute.add(name=each.text(0), type=kind, s=each.text(5).encode())
         elif kind == onnx.AttributeProto.GRAPH:
             made.attribute.add(name=each.text(0), type=kind, g=_graph(_needed(each, 7)))
     return made
