@@ -1,8 +1,10 @@
 """The thread's three networks, whole, and its timing story: optimised kernels made them 4 and 6.5 times faster."""
 
+import os
+from dataclasses import replace
 from functools import partial
 
-from opgold import Case, Claim, Onnx, Relative, Suite, Tolerance
+from opgold import Case, Claim, Onnx, Relative, Requires, Suite, Tolerance
 from opgold.zoo import inception_v3, mobilenet_v2, picture, quantise, quantise_input, resnet50, trace
 
 INTERPRETERS = ["luci", "onert", "litert:reference", "litert:builtin", "litert:xnnpack"]
@@ -13,12 +15,12 @@ NETWORKS = {
     "ResNet50": (resnet50, 224, [None, 0.7]),
 }
 CALIBRATION_SAMPLES = 1000
-OPTIMISED_KERNELS = [
-    # LiteRT's builtin kernels are the optimised ones that luci-interpreter took from TensorFlow Lite.
-    Relative(on="litert:builtin", runtime="litert:reference", at_most=1 / 4, seconds=2),
-    # So XNNPACK is 4 times faster too, shown without timing the reference kernels all over again.
-    Relative(on="litert:xnnpack", runtime="litert:builtin", at_most=1, seconds=1),
-]
+# LiteRT's builtin kernels are the optimised ones that luci-interpreter took from TensorFlow Lite.
+BUILTIN_IS_FASTER = Relative(on="litert:builtin", runtime="litert:reference", at_most=1 / 4, seconds=2)
+# So XNNPACK is 4 times faster too, shown without timing the reference kernels all over again.
+XNNPACK_IS_FASTER = Relative(on="litert:xnnpack", runtime="litert:builtin", at_most=1, seconds=1)
+LARGE = ("InceptionV3", "ResNet50")
+PATIENCE = Requires("OPGOLD_SLOW=1, as timing the reference kernels takes a minute", lambda _: os.getenv("OPGOLD_SLOW"))
 # Each layer may round a step away from the oracle, and the next inherits that. Every runtime here ends up to 3 steps
 # off on x86-64, and other processors round elsewhere. Another picture moves the logits by 20 steps or more.
 WHOLE_NETWORK = Tolerance(steps=4)
@@ -32,14 +34,19 @@ def in_uint8(build, image):
 
 def cases(name, build, size, reported_s):
     image = picture(size)
-    yield Case(
+    floats = Case(
         f"{name}-float32",
         Onnx.made_by(build),
         inputs={"image": image},
-        budgets=OPTIMISED_KERNELS,
+        budgets=[BUILTIN_IS_FASTER, XNNPACK_IS_FASTER],
         timeout=TIMEOUT,
         tags={"network": name, "dtype": "float32", "samples": CALIBRATION_SAMPLES, "reported_s": reported_s},
     )
+    if name in LARGE:
+        yield replace(floats, budgets=XNNPACK_IS_FASTER)
+        yield replace(floats, name=f"{name}-timed", runtimes="litert:builtin", requires=PATIENCE, tags={})
+    else:
+        yield floats
     yield Case(
         f"{name}-uint8",
         Onnx.made_by(partial(in_uint8, build, image)),
