@@ -1,10 +1,14 @@
 """Regenerates reports/README.md: every suite on every device here, then sweeps of releases."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+
+from status_table import status_table
 
 from opgold.engine.results_file import new_run_id
 from opgold.errors import OpgoldError
@@ -14,29 +18,45 @@ from opgold.report.contents import Report
 from opgold.report.inputs import pair_files
 from opgold.report.records import read_records
 from opgold.report.runs import find_runs
+from opgold.sources.paths import find_tests
+from opgold.suite.target import Runtime
 
 ROOT = Path(__file__).parents[1]
-DEVICES = ["host", *(["arm64-a76", "arm64-a53"] if sys.platform == "linux" else [])]
-# For each runtime, the releases to sweep and the suites whose bugs have a history in them.
+# The releases on which to run each suite that knows of a failure of that runtime.
 SWEEPS = {
-    "onnxruntime": ("1.15.0..", ["suites/ort"]),
-    "coreml:emulated": ("7.1,8.3,9.0", ["suites/coreml/batchnorm_broadcast.py", "suites/coreml/conv_same_pad.py"]),
-    "litert": ("2.1.6..", ["suites/litert"]),
-    "onnx.reference": ("1.22..", ["suites/reference"]),
-    "onnxruntime.quantization": ("1.19.2,1.20.0,1.20.1,1.32.0", ["suites/converters/quantise_bias_overflow.py"]),
-    "onnxsim": ("0.6.5..", ["suites/converters/simplify_pad_max_pool.py"]),
+    "onnxruntime": "1.15.0..",
+    "coreml:emulated": "7.1..",
+    "litert": "1.0..",
+    "onnx.reference": "1.22..",
+    "onnxruntime.quantization": "1.19.2..",
+    "onnxsim": "0.6.5..",
 }
-NOTE = "`python tools/update_status.py` wrote this. It also writes the details to `latest/status.html`.\n\n"
+# pytest's arguments. What needs a large environment runs only when it is named.
+RUNS = [
+    ["suites/", "--ignore=suites/pytorch", "--ignore=suites/qnn"],
+    ["suites/ort", "suites/arm64", "--device=arm64-a76"],
+    ["suites/qnn", "--device=htp-sm8650"],
+    ["suites/pytorch", *(f"--runtime={name}" for name in ("torch.onnx", "coremltools.torch", "tico", "executorch"))],
+]
+MOST_PAGE_BYTES = 10**6
+DETAIL_CHARACTERS = 250_000
+
+
+def commands() -> Iterator[list[str]]:
+    """The suites' own runs go last, so that their result stands where a sweep has the same release."""
+    tests = find_tests(["suites"]).tests
+    for runtime, releases in SWEEPS.items():
+        label = Runtime.parse(runtime).label
+        knowing = (test for test in tests if any(each.range.runtime.label == label for each in test.case.known))
+        files = sorted({test.id.partition("::")[0] for test in knowing})
+        yield ["opgold", "sweep", *files, "--runtime", runtime, "--releases", releases, "--results"]
+    yield from (["pytest", "-q", *arguments, "--opgold-results"] for arguments in RUNS)
 
 
 def measure(folder: Path) -> None:
     """A red run is recorded like any other. One that could not be made stops everything."""
-    commands = [["pytest", "-q", "suites/", *(f"--device={name}" for name in DEVICES), "--opgold-results"]]
-    for runtime, (releases, suites) in SWEEPS.items():
-        commands.append(["opgold", "sweep", *suites, "--runtime", runtime, "--releases", releases, "--results"])
-    # The suites' own run goes last, so that its result stands where a sweep has the same release.
-    for index, command in enumerate(reversed(commands)):
-        status = subprocess.run([sys.executable, "-m", *command, folder / f"{index}.jsonl"], cwd=ROOT).returncode
+    for index, command in enumerate(commands()):
+        status = subprocess.run([sys.executable, "-m", *command, folder / f"{index:02}.jsonl"]).returncode
         if status not in (0, 1):
             sys.exit(f"`{' '.join(command[:-1])}` ended with status {status}, so reports/ is left as it was.")
 
@@ -59,12 +79,16 @@ def as_one_run(folder: Path) -> Path:
 
 
 def main() -> int:
+    os.chdir(ROOT)
     with tempfile.TemporaryDirectory() as scratch:
         measure(Path(scratch))
         report = Report(pair_files([as_one_run(Path(scratch))], [], print))
-    write_atomically(ROOT / "reports" / "latest" / "status.html", writers.html(report, csv=False))
-    write_atomically(ROOT / "reports" / "README.md", NOTE + writers.markdown(report, csv=False))
+    page = writers.html(report, DETAIL_CHARACTERS, csv=False)
+    write_atomically(ROOT / "reports" / "latest" / "status.html", page)
+    write_atomically(ROOT / "reports" / "README.md", status_table(report))
     print(f"{report.headline}. {report.scope}")
+    if len(page.encode()) > MOST_PAGE_BYTES:
+        sys.exit(f"The status page has grown to {len(page.encode()):,} bytes. Lower DETAIL_CHARACTERS.")
     return 1 if report.red else 0
 
 

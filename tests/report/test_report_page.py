@@ -154,10 +154,9 @@ def test_another_failure_is_shown_beside_the_old_one(show, tmp_path):
 
 def test_a_page_with_no_csv_beside_it_points_to_none(show, tmp_path):
     report = build(write_run(tmp_path / "run.jsonl", *(result(str(number), **WRONG) for number in range(300))))
-    with_csv = writers.html(report, 0), writers.markdown(report)
-    without = writers.html(report, 0, csv=False), writers.markdown(report, csv=False)
-    assert ["CSV" in text for text in (*with_csv, *without)] == [True, True, False, False]
-    (tmp_path / "report.html").write_text(without[0])
+    with_csv, without = writers.html(report, 0), writers.html(report, 0, csv=False)
+    assert ["CSV" in text for text in (with_csv, without)] == [True, False]
+    (tmp_path / "report.html").write_text(without)
     page = show()
     page.click(".step button")
     assert texts(page, "dialog dd") == ["Left out to keep this page small."]

@@ -57,10 +57,10 @@ def html(report: Report, detail_characters: int = DETAIL_CHARACTERS, *, csv: boo
     return _render("page.html", report, csv=csv, **values)
 
 
-def markdown(report: Report, *, csv: bool = True) -> str:
+def markdown(report: Report) -> str:
     """Lists are cut shorter until it fits in a comment on a pull request."""
     for most in (200, 100, 50, 25, 12, 6, 3, 1):
-        text = _render("report.md", report, most=most, csv=csv)
+        text = _render("report.md", report, most=most)
         if len(text.encode()) <= _COMMENT_CHARACTERS:
             break
     return text
