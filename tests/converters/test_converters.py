@@ -76,6 +76,16 @@ def test_a_converters_refusal_has_a_script_too(tmp_path):
     assert "The script fails on onnx.version_converter" in done.output
 
 
+def wraps_its_error(model):
+    raise RuntimeError("a pass failed") from KeyError("the weight")
+
+
+def test_a_refusal_names_the_error_that_the_converter_wrapped(session):
+    (result,) = session.check(replace(NETWORK, options={"function": wraps_its_error}), runtime="function")
+    assert result.outcome == "refused"
+    assert "RuntimeError: a pass failed, caused by KeyError: 'the weight'" in result.message
+
+
 def test_a_users_function_is_a_converter_with_its_packages_releases(session):
     case = replace(NETWORK, options={"function": swap_relu})
     results = session.check(case, runtime=["function:onnx", "function:onnx==1.17.0"])

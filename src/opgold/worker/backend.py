@@ -32,7 +32,16 @@ def refusals() -> Iterator[None]:
     except (Refused, Missing, BadInput, ImportError, MemoryError):
         raise
     except Exception as error:
-        raise Refused(f"{type(error).__name__}: {error}") from error
+        raise Refused(_with_cause(error)) from error
+
+
+def _with_cause(error: BaseException) -> str:
+    """A wrapper such as onnxscript's PassError reads the same for every fault. Only its cause tells them apart."""
+    chain = [error]
+    while (cause := chain[-1].__cause__) is not None and cause not in chain:
+        chain.append(cause)
+    message, first = f"{type(error).__name__}: {error}", chain[-1]
+    return message if str(first) in message else f"{message}, caused by {type(first).__name__}: {first}"
 
 
 @dataclass(frozen=True)
