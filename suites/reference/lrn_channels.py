@@ -14,7 +14,7 @@ suite = Suite(
             "three-channels",
             Onnx("y = LRN<size=3, alpha=0.3, beta=0.75, bias=1.0>(x)"),
             inputs={"x": uniform(-6, 6, shape=(1, 3, 1, 2))},
-            known=[Known("onnx.reference<1.24", outcome="wrong", mismatch="values")],
+            known=[Known("onnx.reference>=1.14,<1.24", outcome="wrong", mismatch="values")],
         ),
     ],
 )
