@@ -1,6 +1,6 @@
-"""coremltools' pass common::fuse_matmul_weight_bias adds a bias along the wrong axis if the weight is on the left.
+"""coremltools fuses w @ x + bias into a linear layer that adds the bias along the wrong axis.
 
-No upstream report is known.
+The pass is common::fuse_matmul_weight_bias. The same report has another of its faults, in bias_minus_matmul.py.
 """
 
 from opgold import Case, Known, Onnx, Suite, uniform
@@ -15,6 +15,7 @@ def case(name, operands, passes, **fields):
 WRONG = Known("coreml:emulated", outcome="wrong", mismatch="values")
 
 suite = Suite(
+    issue="https://github.com/apple/coremltools/pull/2801",
     runtimes=["coreml:emulated"],
     cases=[
         case("that-pass-alone", "w, x", ["common::fuse_matmul_weight_bias"], known=WRONG),

@@ -72,6 +72,14 @@ ONNX_CEIL = "kernel_shape=[2, 3], strides=[2, 2], pads=[1, 1, 1, 1], ceil_mode=1
             "y = InstanceNormalization<epsilon=0.5>(x, four, four)",
             {},
         ),
+        ("y = band_part(x=x, lower=1, upper=-1)", "y = Trilu(x, k)", {"k": -1}),
+        ("y = band_part(x=x, lower=-1, upper=2)", "y = Trilu<upper=0>(x, k)", {"k": 2}),
+        (
+            "i = reduce_argmax(x=x, axis=2)\n"
+            "y = one_hot(indices=i, one_hot_vector_size=5, axis=1, on_value=6.0, off_value=0.5)",
+            "i = ArgMax<axis=2, keepdims=0>(x)  y = OneHot<axis=1>(i, depth, values)",
+            {"depth": 5, "values": [0.5, 6.0]},
+        ),
         ("y = relu6(x=x)", "y = Clip(x, zero, six)", {}),
         (
             "s = square(x=x)\ny = rsqrt(x=s, epsilon=1.0)",

@@ -57,12 +57,25 @@ def _slice_by_size(x: Array, begin: Array, size: Array) -> Array:
     return x[tuple(slice(start, None if count < 0 else start + count) for start, count in zip(starts, size))]
 
 
+def _one_hot(indices: Array, one_hot_vector_size: Array, axis: Array, on_value: Array, off_value: Array) -> Array:
+    hot = indices[..., None] == np.arange(one_hot_vector_size)
+    return np.moveaxis(np.where(hot, on_value, off_value), -1, int(axis))
+
+
+def _band_part(x: Array, lower: Array, upper: Array) -> Array:
+    """A negative count of diagonals keeps that whole triangle."""
+    rows, columns = np.indices(x.shape[-2:])
+    return np.where(((lower < 0) | (rows - columns <= lower)) & ((upper < 0) | (columns - rows <= upper)), x, 0)
+
+
 KERNELS: dict[str, Callable[..., Array]] = {
     "gather": _gather,
     "gather_along_axis": _gather_along_axis,
     "gather_nd": _gather_nd,
     "slice_by_index": _slice_by_index,
     "slice_by_size": _slice_by_size,
+    "one_hot": _one_hot,
+    "band_part": _band_part,
     "shape": lambda x: np.array(x.shape),
     "tile": lambda x, reps: np.tile(x, reps),
     "stack": lambda values, axis: np.stack(values, int(axis)),
