@@ -59,7 +59,8 @@ def _slice_by_size(x: Array, begin: Array, size: Array) -> Array:
 
 def _one_hot(indices: Array, one_hot_vector_size: Array, axis: Array, on_value: Array, off_value: Array) -> Array:
     hot = indices[..., None] == np.arange(one_hot_vector_size)
-    return np.moveaxis(np.where(hot, on_value, off_value), -1, int(axis))
+    values: Array = np.where(hot, on_value, off_value)
+    return np.moveaxis(values, -1, int(axis))
 
 
 def _band_part(x: Array, lower: Array, upper: Array) -> Array:
