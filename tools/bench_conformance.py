@@ -1,6 +1,8 @@
 """ONNX's node cases on the installed ONNX Runtime: opgold beside onnx.backend.test.BackendTest.
 
 python tools/bench_conformance.py   their times, then every case on which they disagree. Fails if one is unexplained.
+
+BackendTest generates the cases in every run, and runs them in its own process.
 """
 
 import json

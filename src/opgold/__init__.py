@@ -81,6 +81,11 @@ def __getattr__(name: str) -> Any:
     raise AttributeError(f"module 'opgold' has no attribute {name!r}")
 
 
+def __dir__() -> list[str]:
+    """So that help() and completion find the names before their first use."""
+    return sorted({*globals(), *__all__})
+
+
 class _Package(ModuleType):
     def __setattr__(self, name: str, value: Any) -> None:
         """Importing the subpackage `accuracy` would otherwise put it in place of the function."""

@@ -30,7 +30,10 @@ Names = str | Sequence[str] | None
 
 
 class Results(list[Result]):
-    """One result for each case and target. Like any list it is true unless empty, so test `ok`."""
+    """One result for each case and target. Like any list it is true unless empty, so test `ok`.
+
+    `faults` says what is wrong apart from the verdicts, as when a model ran and could not be checked.
+    """
 
     def __init__(self, results: Iterable[Result] = (), faults: Iterable[str] = (), remarks: Iterable[str] = ()) -> None:
         super().__init__(results)
@@ -72,7 +75,11 @@ class Results(list[Result]):
 
 
 class Session:
-    """Keeps its workers alive from one `check` to the next. Use it in a `with` block, and in one thread at a time."""
+    """Keeps its workers alive from one `check` to the next. Use it in a `with` block, and in one thread at a time.
+
+    Only `check` and `close` are public. Each check reads its files afresh, and tries again for a device or a runtime
+    that could not be had.
+    """
 
     def __init__(
         self,
@@ -83,7 +90,13 @@ class Session:
         record_budgets: bool = False,
         notify: Callable[[str], None] = lambda text: print(f"opgold: {text}", file=sys.stderr),
     ) -> None:
-        """`notify` is told of slow set-up work, such as installing a release."""
+        """Nothing starts until the first check.
+
+        - `timeout`: seconds for each stage, and for each run of the oracle.
+        - `expectations`: the path of an expectations file.
+        - `update_golden`, `record_budgets`: as pytest's options of those names, for suite files.
+        - `notify`: is told of slow set-up work, such as installing a release.
+        """
         if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
             raise BadInput(f"timeout= takes seconds above zero, not {timeout!r}.")
         if not isinstance(expectations, str | os.PathLike | ExpectationsFile | None):
@@ -128,7 +141,20 @@ class Session:
         feedback: Mapping[str, str] | None = None,
         feedback_steps: int | None = None,
     ) -> Results:
-        """Run a model, a case or a suite, and compare its outputs with the right ones. See docs/python.md."""
+        """Run a model, a case or a suite, and compare its outputs with the right ones.
+
+        - `path_or_case`: any PATH of the commands, an `onnx.ModelProto`, a PyTorch module, an `Onnx`, a `Case`, a
+          `Suite`, or a list of these. A `Case` has its own inputs, outputs and tolerance, so it takes only `runtime`
+          and `device`, and its golden is not stored.
+        - `runtime`, `device`: a name, or a list of names.
+        - `inputs`: arrays by name, in the model's dtypes. Plain numbers and lists take those. The rest are generated.
+        - `expected`: the right outputs by name, in place of the oracle's.
+        - `tolerance`: a `Tolerance`.
+        - The others are as the flags of `opgold check`.
+
+        Bad usage, and a device or a release that cannot be had, raise `OpgoldError`. A model or a tensor that cannot be
+        used gives a result with the outcome `error`, so that the others are still checked.
+        """
         selection = Selection(_names("device", device), _names("runtime", runtime))
         given = UserOptions(
             tolerance=Tolerance() if tolerance is None else tolerance,

@@ -149,7 +149,7 @@ def test_compare_works_without_the_oracle_and_says_so(tmp_path):
         write_folder(tmp_path / f"seed{seed}", model, {"x": np.int32([3, 4])})
     run = run_opgold("compare", "seed1", "--baseline", "onnxruntime:unoptimised", *NEVER_SLOW, cwd=tmp_path)
     assert (run.status, [record["outcome"] for record in run.records]) == (0, ["ok", "ok"])
-    assert "held against the baseline's outputs" in run.output
+    assert "compared with the baseline's outputs" in run.output
     assert run_opgold("compare", "seed1", "seed2", cwd=tmp_path).records[1]["details"]["change"] == "differs"
 
 

@@ -35,7 +35,11 @@ def accuracy(
     options: Mapping[str, Any] | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Frame:
-    """A DataFrame with a row for each output and each layer, and the verdict in its `attrs`. See docs/accuracy.md.
+    """What `opgold accuracy` measures, without the timing, as a DataFrame with a row for each output and each layer.
+
+    `inputs` is a folder, or a list of samples by name. The columns are `kind`, `name`, `operator`, `sqnr_db`,
+    `alone_sqnr_db`, `cosine`, `max_error`, `top1`, `top5`, `worst_sample` and `culprit`. The frame's `attrs` are `ok`,
+    `outcome`, `message`, `notes`, `placement`, `culprit`, `cause`, `why` and `cure`.
 
     It raises `OpgoldError` if the shipped model could not be measured at all.
     """

@@ -42,7 +42,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 120})
 @click.version_option(package_name="opgold", message="opgold %(version)s", help="Show the version.")
 def _opgold() -> None:
-    """Hold ML runtimes, converters and devices against golden tensors, node placement and timing budgets.
+    """Test ML runtimes, converters and devices for wrong outputs, CPU fallback and slowdowns.
 
     Exit status: 0 all as expected, 1 something is not, 2 bad usage or input, or a device or release that cannot be had.
     """

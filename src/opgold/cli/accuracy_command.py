@@ -46,7 +46,33 @@ def command(
     timeout: float,
     expectations: Path | None,
 ) -> None:
-    """Say whether float16 or int8 hurt a model, and at which layer."""
+    """Say whether float16 or int8 hurt a model, and at which layer.
+
+    --inputs is a folder of .npz or .npy files, of test_data_set_N folders, or of a folder for each class or sample. A
+    file may stack samples along its first axis. A missing batch axis is added and the width of a type is changed, each
+    with a note, but integers never become floats. Without --inputs, eight samples are generated, which say little about
+    a calibrated model.
+
+    Top-1 and top-5 are taken along the last of at most three axes, or along the channels of [N,C,1,1] or of an output
+    named like logits. An output named like hidden, embedding or boxes has none. A limit that applies to no output is an
+    error.
+
+    Two failures count even if the limits are met. The first is one sample below 3 dB. That is only a warning if its
+    answer is faint or has fewer than eight values, if --min-top1 covers the output, or if --min-sqnr is below 3. The
+    second is one class everywhere, where eight or more of the original's values differ.
+
+    Layers need two ONNX models of under 2 GB, and are measured on the first 16 samples and the worst one. Nodes that
+    the shipped model has merged count as one layer, as do those of a subgraph. The cause is one of: clipped range,
+    coarse scale, float16 overflow, underflow or rounding, lost bias, changed weights, saturated sums (on x86 without
+    VNNI), or unknown.
+
+    The cure is a script that keeps in float32 the culprit, each other layer that alone misses the limit, and whatever
+    was in float32 before. Add the options that the file does not show, such as your way of calibrating, and measure
+    cured.onnx in turn.
+
+    Exposing layers blocks fusions, so the outputs' figures come from the untouched model. If that is 10 dB worse than
+    the exposed one, no layer is blamed: try `opgold blame`.
+    """
     request = Request.of(
         original, shipped, samples, runtime, device, options, told=told, layers=not no_layers, timed=not no_timing
     )

@@ -46,7 +46,35 @@ def command(
     expectations: Path | None,
     update_expectations: bool,
 ) -> None:
-    """Run models or suites, and hold their outputs against the right answer."""
+    """Run models or suites, and compare their outputs with the right answer.
+
+    The right answer comes from the outputs that are stored with the model, or else from a float64 reference, the
+    oracle. An output that has neither is reported as unchecked, and the exit status is 1.
+
+    Test data is read from test_data_set_N/ beside the model: input_0.pb, input_0.npy, inputs.npz or a file named after
+    its tensor, and outputs named in the same way. With one model in the folder, the files may lie beside it. If you
+    give inputs or sizes of your own, the stored outputs give way to the oracle's. Nothing is cast, and nothing is
+    unpickled, so save strings with array.astype(str).
+
+    Missing inputs are generated, the same on every run. A symbolic size is taken from an input that you gave, or from
+    the weights of the first Conv or MatMul. Otherwise it is 2 for the batch, 3 for channels, 64 for height and width,
+    and 16 for the rest. The values are:
+
+    \b
+      floats            -1 to 1; 0.5 to 1 for a variance, a scale, a speed or the argument of Log or Sqrt
+      table indices     spread over the table's rows
+      masks, lengths    the whole sequence, but three quarters of it in the last row
+      divisors          1 to 9
+      other integers    any value up to 8 bits; -9 to 9 if they only feed arithmetic; otherwise 0 or 1
+
+    --freeze-random covers RandomNormal, RandomUniform, their Like forms and Bernoulli, from opset 11. Multinomial and
+    Dropout in training stay random.
+
+    Each data set of a stateful model takes all its steps in a session of its own. Stored outputs are those of the first
+    step, and a decoder that has them goes on only with --feedback-steps. A cache of a fixed size needs --feedback. A
+    model that keeps its own state, such as a .tflite with variables, runs once in each session, so its use of that
+    state is not checked.
+    """
     selection = Selection(devices, runtimes)
     file = ExpectationsFile(expectations, update=update_expectations)
     with Output(results) as output, Session(timeout=timeout, expectations=file, notify=output.notify) as session:

@@ -75,7 +75,31 @@ def command(
     timeout: float,
     expectations: Path | None,
 ) -> None:
-    """Say what an upgrade breaks, fixes, slows down, speeds up or makes heavier."""
+    """Say what an upgrade breaks, fixes, slows down, speeds up or makes heavier.
+
+    Each case gets one word, and an exit status:
+
+    \b
+      same, faster          0  both are right, and the candidate is within every limit
+      inconclusive          0  both are right, and --seconds ran out before the timing was clear
+      not timed             0  both are right, and one is emulated or is a converter
+      fixed                 0  only the baseline fails
+      slower, heavier       1  the whole confidence interval of a time, or of memory, is past its limit
+      broke                 1  only the candidate fails, even if a suite knows it; --expectations can accept that
+      differs               1  outputs that have no known right answer disagree; neither side is blamed
+      still fails, changed  1  both fail, alike or not; 0 if a suite knows the failure
+      not compared          1 or 2, as a side could not run; 0 if a suite leaves the case to other machines
+
+    A load time under 100 ms, peak memory under 32 MB and reserved memory under 64 MB count as that much. Of several
+    data sets or steps, all are checked and the first is measured. For a decoder that is the prompt; to time one token,
+    add --dim sequence_length=1 --dim past_sequence_length=64, in the model's own names.
+
+    With two paths, the second model gets the first one's inputs and must give its right answer, to within the first
+    one's rounding and float16's. Each runs on its format's usual runtime. Inputs and outputs are matched by name, then
+    by position, then by shape. Channels may move to or from the last axis, and quantised ends use their own scale. If
+    that leaves a doubt, opgold asks for --match. Other flags use the first model's names. For a quantised model, use
+    `opgold accuracy`.
+    """
     sides = [baseline or runtime, candidate or runtime]
     selection = Selection([device], [text for text in sides if text])
     old, new = (Runtime.parse(text) if text else None for text in sides)

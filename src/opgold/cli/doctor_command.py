@@ -24,7 +24,13 @@ from opgold.files import shown, write_atomically
 def command(device: str, out: Path) -> None:
     """Check a device from its tools to its accelerators, and stop at the first failure with its cure.
 
+    In order, it checks the vendor's tools, pairing and lock; building, signing and installing the runner; a transfer of
+    10 MB and 20 launches; that an exit, a crash and a hang are each reported as such; a convolution on each provider
+    and compute unit; whether sums are in float16; and that times can be taken. The last lines name each runtime that
+    could not be checked as "Not proved".
+
     Every command and its answer go into one file, without serial numbers, team ids, device names or your home folder.
+    Read it before you publish it, since a tool may print a private word in a form that opgold has not met.
 
     Exit status: 0 all that could be checked holds, 1 a check failed or no model ran, 2 the device cannot be had.
     """

@@ -11,7 +11,15 @@ from opgold.suite.target import Runtime, parse_version
 @click.argument("runtimes", metavar="[NAME[==VERSION]]...", nargs=-1)
 @click.option("--clean", is_flag=True, help="Remove them. They are made again when needed.")
 def command(runtimes: tuple[str, ...], clean: bool) -> None:
-    """List or clean the environments that were made for releases of runtimes."""
+    """List or clean the environments that were made for releases of runtimes.
+
+    They are made with uv on first use, in your cache folder or under OPGOLD_CACHE, and then need no network. One that
+    was cut short or altered is made again. Old releases get the pins that they need but do not declare, such as
+    numpy<2.
+
+    All projects share them. So of uv's and pip's settings, opgold follows only those for indexes, credentials, the
+    network and uv's cache. Overrides, constraints, sources and exclude-newer have no effect.
+    """
     wanted = [Runtime.parse(text) for text in runtimes]
     chosen = [each for each in environments.made() if not wanted or any(_is(each, runtime) for runtime in wanted)]
     for each in chosen:

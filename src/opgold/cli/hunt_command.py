@@ -58,7 +58,21 @@ def command(
     timeout: float,
     merged: tuple[Path, ...],
 ) -> None:
-    """Generate small valid models, and write a folder for each new cause of failure. Exit status 1 if there is one."""
+    """Generate small valid models, and write a folder for each new cause of failure. Exit status 1 if there is one.
+
+    Each folder holds the reduced model, its right outputs and what `opgold repro` writes. hunt.json holds the table.
+    Ctrl-C keeps both. --seconds counts the search and the reductions, and writing up comes on top. The exit status is
+    also 1 if no model was checked, or if opgold itself failed on one.
+
+    These are counted apart: causes that a suite tracks, missing kernels (told by the words of the refusal), overflow in
+    the model's own type, results that ONNX leaves open, failures of the runtime behind a converter, and whatever fails
+    on --baseline too.
+
+    Grouping failures into causes is a rule of thumb: one bug can show as two causes, and two bugs of one pass as one.
+    "Right on" names a run that agrees with the oracle. Without it, check the expected values before you report them.
+
+    For LiteRT, onert, luci and Core ML it draws only what opgold's own converters can express.
+    """
     if merged:
         _refuse_other_options()
         with fresh_folder(out), Output() as output:

@@ -60,7 +60,20 @@ def command(
     results: Path | None,
     timeout: float,
 ) -> None:
-    """Say which nodes each accelerator takes, why it leaves the rest, and the cure. Nothing is run."""
+    """Say which nodes each accelerator takes, why it leaves the rest, and the cure. Nothing is run.
+
+    The nodes are those of the optimised graph, so their number differs from the file's and from one target to the next.
+    The share counts nodes, not their work. In CI, name the targets, since the default depends on what is installed.
+
+    A cure that ends in flags has been tried, and those flags give the figures beside it. Its sizes are guesses: 1 for a
+    batch, 3 for channels and otherwise 64. Core ML's provider options go to coreml alone, and the others to webgpu and
+    the htp targets, which ignore a name that they do not know.
+
+    A prediction takes the graph and the lists of operators from the release in use, and adds the conditions in the
+    provider's source. It assumes iOS 17 or Android's API level 30, and for coreml a NeuralNetwork unless you ask for
+    MLProgram. A node with a subgraph is left to the CPU. Core ML or a driver may still refuse what the provider takes.
+    When a real device disagrees with the prediction, the run and its report say so, and no verdict changes.
+    """
     gate, accelerators = Gate(min_share, max_partitions), targets.named(names or targets.NAMES, builds)
     absent: list[str] = []
     with Output(results) as output, Engine(timeout=timeout, notify=output.notify) as engine:

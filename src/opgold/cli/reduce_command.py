@@ -52,7 +52,25 @@ def command(
     runs: int,
     timeout: float,
 ) -> None:
-    """Shrink a failing ONNX model to the few nodes and small tensors that fail in the same way."""
+    """Shrink a failing ONNX model to the few nodes and small tensors that fail in the same way.
+
+    It cuts nodes, drops outputs, skips nodes that keep their input's shape, and crops axes, until none of that gains
+    anything. A smaller model is kept only if it has the same outcome at the same stage and is still right on --good. A
+    refusal must keep its message, a crash its signal, a fallback one of its operators and reasons, and a wrong result
+    its kind and a quarter of its error.
+
+    The folder gets ONNX's test-data layout, and a suite.py if the case has a tolerance, options or a placement. On
+    Ctrl-C, at --time-limit, or if the device is lost, the smallest model so far is written.
+
+    It does not cut .tflite or .circle files, or the bodies of If, Loop, Scan and functions, and it does not reduce a
+    slowdown or a wrong number of partitions. If two bugs feed one output it may end at either, which --good narrows. A
+    wrong shape that makes a later node refuse the model is reduced as that refusal. All intermediate values are kept in
+    memory, whatever --max-memory-mb says. For a model of up to 4 MB with no Loop, the oracle has no limit of memory
+    either, unless you set one.
+
+    Exit status: 0 it was written; 1 the case does not fail alike in every run, or fails on --good too; 2 it could not
+    be run, or its right outputs are unknown, in which case --good supplies them.
+    """
     test, target = one_case(path, options, runtime, device, takes)
     control = good_target(good, good_device, target)
     with fresh_folder(out), confirmed(test, target, control, runs, timeout, accusing=False) as (suspect, output):

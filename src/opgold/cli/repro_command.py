@@ -43,7 +43,25 @@ def command(
     runs: int,
     timeout: float,
 ) -> None:
-    """Write a folder for an upstream issue: the model, a standalone script, a draft of the report and a suite file."""
+    """Write a folder for an upstream issue: the model, a standalone script, a draft of the report and a suite file.
+
+    Run `opgold reduce` first, since the folder holds the whole model with its weights.
+
+    \b
+      ISSUE.md                      the draft: expected and actual values, the guilty pass, the model, the versions
+      repro.py, data.npz            needs only numpy and the runtime; exits 0 if that is right, and 2 if it cannot run
+      model.onnx, test_data_set_0/  the model, its inputs and its right outputs
+      converted.*                   what the runtime was given, if opgold converted the model
+      suite.py                      the case as a suite; beyond 40 nodes or 1,000 values it needs the folder beside it
+
+    The script is tried on the bad release and the good one, and the suite is run. If either does not show the failure,
+    the exit status is 1. The script is not tried for a failure on a device, or for Core ML without a Mac. None is
+    written for inputs or outputs in bfloat16 or 8-bit floats, or where opgold's own converter follows the one under
+    test, as in onnxsim+litert.
+
+    The suite's known range covers the bad, the good and the installed release. Only --releases finds where the bug
+    begins and ends.
+    """
     test, target = one_case(path, options, runtime, device, takes)
     control = good_target(good, good_device, target)
     tracked = Suite(issue=issue) if issue else test.suite  # which checks the URL

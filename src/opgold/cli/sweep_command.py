@@ -59,7 +59,21 @@ def command(
     timeout: float,
     expectations: Path | None,
 ) -> None:
-    """Run every case on every release in a range, and show in which of them it fails."""
+    """Run every case on every release in a range, and show in which of them it fails.
+
+    Nothing is bisected, because many bugs come and go between two good releases. If a suite's known range disagrees
+    with what was seen, the lines to remove and to add are printed.
+
+    --releases takes A..B, A.., ..B, one release, or several of those with commas. An upper end such as 1.17 takes in
+    its whole series. The default is every release that has a wheel for your Python. A release that cannot be installed
+    gets one line, the sweep goes on, and the exit status is 2.
+
+    A release that is older than the model's opset is skipped. Where no right answer is known, the releases are grouped
+    by their outputs, and none is blamed or passed.
+
+    With --time, releases run one at a time, oldest first. Each is compared with the best one before it, so small losses
+    cannot add up unseen. A suite's own budgets are left out.
+    """
     source = click.get_current_context().get_parameter_source
     if not timed and (given := [name for name in PACE_OPTIONS if source(name) != ParameterSource.DEFAULT]):
         raise BadInput(f"--{given[0].replace('_', '-')} applies only with --time. Add that.")
@@ -94,7 +108,7 @@ def command(
             output.say("\n".join(_lines(group, sweep)))
         if "," in (releases or ""):
             swept = ", ".join(map(str, sorted({point.release for point in points})))
-            output.say(f"The strips speak only of {swept}, not of the releases between them.")
+            output.say(f"These ranges speak only of {swept}, not of the releases between them.")
         output.fail(sweep.lacking)
         output.say(f"{len(targets)} releases: {summary.tally(output.results)}")
         idle = Selection(devices, [text.partition("==")[0] for text in runtimes]).idle(output.results)

@@ -1,6 +1,10 @@
 """Measures what a model costs apart from inference: its load time and its memory.
 
 Each sample comes from a fresh process, as an app's does. A used one has warm caches, and freed memory to draw on.
+
+Memory is counted from what a Python worker held once it had imported the runtime, so it includes the model's bytes and
+copies of its inputs. For the C runner and luci it is the whole process's. Reserved memory includes 8 MB of stack for
+each thread, and misses a buffer that is never touched and is freed before the run ends.
 """
 
 import random

@@ -117,7 +117,7 @@ def completed_by(run: Run, source: str, harness: Harness) -> Golden:
     random = {name: why for name, why in known.unknown.items() if why.random}
     if not (borrowed := without_answer(run, harness)):
         return known
-    note = f"No right answer is known for {', '.join(borrowed)}, so it is held against the baseline's outputs."
+    note = f"No right answer is known for {', '.join(borrowed)}, so it is compared with the baseline's outputs."
     return Golden({**known.outputs, **borrowed}, source, note=note, unknown=random, of_baseline=True)
 
 
@@ -205,7 +205,7 @@ def _from_reference_runtime(test: Test, data: TestData, harness: Harness) -> Gol
         else:
             if report.status == "ok":
                 version = connection.setting.version
-                note = f"No outputs were given, so it is held against the reference kernels of {label} {version}."
+                note = f"No outputs were given, so it is compared with the reference kernels of {label} {version}."
                 return Golden(report.outputs, f"{label} {version}", (label, version), note)
             why += f" ({label} ends in {report.status})"
     _, outputs = model_format.ports(data.model) or ((), ())

@@ -13,6 +13,11 @@ _ALWAYS = ("case", "runtime", "version", "device", "stage", "outcome", "verdict"
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """The fields of a record in a results file, and `outputs`, the runtime's own arrays by name.
+
+    Each of its `mismatches` has `output`, `kind`, `cause` and `text`. `record()` gives it as JSON data.
+    """
+
     case: str
     runtime: str
     version: str | None

@@ -2,6 +2,10 @@
 
 Pairing cancels what the machine does to both sides. It cannot cancel a bias that one process has all its life, from
 where its code and data happen to lie. Where that could decide the answer, the processes are sampled too.
+
+A fresh process is a new worker on the host, and a new launch of the C runner. Core ML on an iPad or iPhone only loads
+the model again, so a bias of its app is not sampled. A Python worker leaves the first calls of a sample untimed, since
+they meet caches that the other side has emptied; the C runner times them all.
 """
 
 import math

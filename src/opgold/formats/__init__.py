@@ -43,7 +43,12 @@ class Layers(NamedTuple):
 
 
 class Format:
-    """What the host knows of a kind of model. A subclass needs a name, suffixes, a usual runtime and `ports`."""
+    """What the host knows of a kind of model. A subclass needs a name, suffixes, a usual runtime and `ports`.
+
+    Its `reference_runtime` gives the right outputs where a user has none. With `lowers_from` and `lower`, ONNX suites
+    run on its runtimes, and `real_converter` tells users what to use when `lower` refuses. `steps` and `layers` set the
+    tolerance, and `save` and `listing` serve `opgold repro`.
+    """
 
     name: str
     suffixes: tuple[str, ...] = ()  # of its files, in small letters and with the dot

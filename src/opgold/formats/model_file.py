@@ -15,6 +15,9 @@ class ModelFile:
     """A file such as an .onnx or .tflite. A relative path starts from the folder of the file that names it.
 
     `signature` chooses one of a .tflite's signatures, or of an .mlpackage's functions.
+
+    A case that only names a file is read as `opgold check` reads it: every signature and data set must pass, and
+    missing inputs are generated. If no right answer can be had, that is an error.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, signature: str | None = None) -> None:

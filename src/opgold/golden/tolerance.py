@@ -1,4 +1,16 @@
-"""The parts of the tolerance rule that need no oracle. docs/verdicts.md gives the reason for each figure."""
+"""The parts of the tolerance rule that need no oracle.
+
+The plain bound is one unit in the last place (ULP) for 16 bits. The wider types get more, so that most right results
+cost no further run of the oracle.
+
+With no oracle, an element may be off by a share of its own size and its neighbours', which are the least slice through
+it that has 8 values. That share covers four layers' rounding, and for 16 bits grows as the root of a file's products,
+up to 40. After products in 8 bits it is 15%, with a signal 35 dB above the noise after one product and 25 dB after ten:
+LiteRT's own kernels differ by 11% and 32 dB after 13 layers.
+
+An allowance says nothing, and the output is unchecked, if no element is held to better than half of itself, or if too
+many really are that far off. The shares below say how many.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace

@@ -51,9 +51,7 @@ def why_unchecked(unknown: Mapping[str, Unknown]) -> str:
     if any(why.random for why in unknown.values()):
         sentences.append("--freeze-random puts fixed noise in place of ONNX's Random* and Bernoulli operators.")
     if not all(why.random for why in unknown.values()):
-        sentences.append(
-            "Give the outputs in test_data_set_0, or hold one release against another with `opgold compare`."
-        )
+        sentences.append("Give the outputs in test_data_set_0, or compare two releases with `opgold compare`.")
     return " ".join(sentences)
 
 

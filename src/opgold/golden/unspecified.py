@@ -1,6 +1,10 @@
 """Results that ONNX's specification leaves open, or that are disputed, so that no runtime can be wrong about them.
 
 Each rule looks at the values: a Div is withheld only if one of its integer divisors really is zero.
+
+The oracle does decide these. An integer result that fits is exact, even if a square or a sum on the way would overflow.
+Other integer fractions, as from ReduceMean, are cut toward zero. Max, Min, ReduceMax and ReduceMin pass NaN on, as IEEE
+754's `maximum` does.
 """
 
 from collections.abc import Callable, Sequence

@@ -80,7 +80,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "opgold(issue, runtimes, known, requires, observed, tags): an irregular check that takes opgold_target",
+        "opgold(issue, runtimes, known, requires, observed, tags): a test function that takes opgold_target",
     )
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(_ResultWatcher(config))
@@ -139,7 +139,7 @@ def pytest_pycollect_makeitem() -> Generator[None, Any, Any]:
 
 @pytest.fixture
 def opgold_target(request: pytest.FixtureRequest) -> Any:
-    """The runtime and device that an irregular check is to run on."""
+    """The runtime and device that a test function is to run on. It has `run`, `call`, `note` and `setting`."""
     from opgold.plugin.checks import CheckTarget
 
     return CheckTarget(active_run(request.config).engine, *request.param)

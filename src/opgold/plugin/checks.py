@@ -1,4 +1,4 @@
-"""Irregular checks: plain test functions that take `opgold_target`, recorded and judged like any case."""
+"""Plain test functions that take `opgold_target`. They are recorded and judged like any case."""
 
 import traceback
 from collections.abc import Generator
@@ -68,7 +68,7 @@ class CheckTarget:
         self._so_far = replace(so_far, timing=so_far.timing + run.timing)
         if check and result.verdict != Verdict.PASS and result.outcome != Outcome.OK:
             if runtime:
-                raise OpgoldError(f"What it is held against, {result.target}, is {result.outcome}: {result.message}")
+                raise OpgoldError(f"What it is compared with, {result.target}, is {result.outcome}: {result.message}")
             raise _CaseFailed(run)
         return result
 

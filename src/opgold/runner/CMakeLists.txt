@@ -1,4 +1,4 @@
-# The one build of the runner, for Linux, ARM64, the NDK and Apple. docs/devices.md describes its options.
+# The one build of the runner, for Linux, ARM64, the NDK and Apple.
 cmake_minimum_required(VERSION 3.18)
 project(opgold_runner C)
 

@@ -24,7 +24,7 @@ _Located = tuple[Path, Test]  # with the file that it is in
 class Found:
     tests: list[Test]
     files: list[SuiteFile]  # the suite files that were loaded, even those that gave no test
-    checks: int  # how many irregular checks the paths hold
+    checks: int  # how many test functions the paths hold
 
 
 def find_tests(paths: Sequence[str], options: UserOptions | None = None, *, check: bool = True) -> Found:
@@ -37,7 +37,7 @@ def find_tests(paths: Sequence[str], options: UserOptions | None = None, *, chec
         checks = _checks(files)
         found = list(_in_argument(text, options, files))
         if not found and _checks(files) > checks:
-            raise BadInput(f"{text} holds no case, only irregular checks, which pytest runs. Run `pytest {text}`.")
+            raise BadInput(f"{text} holds no case, only test functions, which pytest runs. Run `pytest {text}`.")
         if not found:
             raise BadInput(f"{text} holds no case. Give a model file, a folder with model.onnx, or a suite file.")
         for file, test in found:

@@ -29,7 +29,7 @@ class SuiteFile:
     title: str
     store: GoldenStore
     checks: tuple[str, ...]  # the names of its test functions and classes, which only pytest can run
-    marked: tuple[claims.Check, ...]  # those of them that are irregular checks
+    marked: tuple[claims.Check, ...]  # those of them that are test functions
 
     def tests(self) -> list[Test]:
         return [self.test(case) for case in self.suite.cases]

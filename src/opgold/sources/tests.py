@@ -72,9 +72,9 @@ class Test:
     case: Case
     read: Callable[[], TestData]  # called when it runs, never at collection
     suite: Suite = _NO_SUITE
-    own_issue: str | None = None  # for an irregular check, which may cite another than its suite does
+    own_issue: str | None = None  # for a test function, which may cite another than its suite does
     title: str = ""
-    checks: tuple[Check, ...] = ()  # the irregular checks of its suite file
+    checks: tuple[Check, ...] = ()  # the test functions of its suite file
     store: GoldenStore | None = None  # None when the oracle is asked afresh
     further: tuple["Test", ...] = ()  # more data sets of the same case, which must pass too
     data_set: str = ""  # its name, if there are several

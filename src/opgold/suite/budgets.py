@@ -46,10 +46,20 @@ class Cost(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:
-    on: str | None = None  # the releases that it holds for, such as "litert:builtin"
+    """A limit on one cost. Past it, the outcome is `slow`.
+
+    - `of`: "inference", "load", "memory" (the peak) or "reserved". Memory under 1 MB counts as 1 MB.
+    - `on`, `requires`: the runtime and releases, or the condition, for which it holds.
+    - `seconds`: how long to keep measuring while the answer is unclear.
+
+    An inconclusive measurement passes. If the case is known to be slow it is skipped instead, since it shows neither
+    the bug nor a fix. A cost that the target cannot measure is `not timed`.
+    """
+
+    on: str | None = None
     requires: Requires | None = None
-    seconds: float = 5.0  # how long to keep measuring while the answer is unclear
-    of: str = "inference"  # or "load", "memory" or "reserved"
+    seconds: float = 5.0
+    of: str = "inference"
 
     def __post_init__(self) -> None:
         if self.on:
@@ -67,7 +77,8 @@ class Budget:
 class Relative(Budget):
     """At most this many times the cost of another case of the suite, another runtime, or both, in the same run.
 
-    "At least 4 times faster" is `at_most=1 / 4`. With `at_most=None` the ratio is recorded and never fails.
+    "At least 4 times faster" is `at_most=1 / 4`. With `at_most=None` the ratio is recorded and never fails. The other
+    side must be right too.
     """
 
     at_most: float | None
@@ -79,7 +90,7 @@ class Relative(Budget):
         if self.at_most is not None:
             _check_positive("at_most", self.at_most)
         if not (self.case or self.runtime):
-            raise BadInput("A Relative budget needs something to be held against: give case= or runtime=.")
+            raise BadInput("A Relative budget needs something to be compared with: give case= or runtime=.")
         if self.runtime:
             Runtime.parse(self.runtime)
 
@@ -112,7 +123,10 @@ class Absolute(Budget):
 
 @dataclass(frozen=True, kw_only=True)
 class Recorded(Budget):
-    """At most this many times the cost that `--record-budgets` stored for the same hardware and runtime."""
+    """At most this many times the cost that `--record-budgets` stored for the same hardware and runtime.
+
+    Other hardware ignores it. With nothing stored for any hardware, it is an error.
+    """
 
     at_most: float = 1.25
 

@@ -30,16 +30,17 @@ class Model(Protocol):
 class Tolerance:
     """Replaces the tolerance rule, which otherwise allows each element what rounding can do to it.
 
-    With any of the first three, a float may be off by `atol + rtol * |golden| + of_scale * max|golden|`.
-    With either of the last two, each output is judged as a whole, as `opgold accuracy` does.
+    With `rtol`, `atol` or `of_scale`, a float may be off by `atol + rtol * |golden| + of_scale * max|golden|`. With
+    `steps`, a quantised output may be off by that many steps of its own scale, whatever is upstream. With `min_sqnr`
+    (in dB) or `min_top1` (a share), each output of each data set is judged as a whole, as `opgold accuracy` does.
     """
 
     rtol: float | None = None
     atol: float | None = None
     of_scale: float | None = None
-    steps: int | None = None  # of its own scale, for a quantised result of arithmetic, whatever is upstream of it
-    min_sqnr: float | None = None  # in dB
-    min_top1: float | None = None  # the share of rows whose best class is the golden's
+    steps: int | None = None
+    min_sqnr: float | None = None
+    min_top1: float | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -78,7 +79,30 @@ class Refusal:
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """One model, its inputs, and what is expected of it. docs/suites.md describes each field."""
+    """One model, its inputs, and what is expected of it.
+
+    - `name`: letters, digits and `_ . + -`.
+    - `model`: an `Onnx`, `ModelFile`, `Torch` or `Mil`. It is built only when the case runs.
+    - `inputs`: by name, arrays, `uniform(...)`, `integers(...)`, a `TensorSequence`, or Python values, which become
+      float32 and int64.
+    - `expected`: the outputs by name, a function from the inputs to those, or a `Refusal` if refusing is right. Without
+      it, the oracle gives a golden, which is stored under golden/.
+    - `known`: its `Known` failures.
+    - `tolerance`: a `Tolerance`, in place of the default rule.
+    - `all_nan`: allows a golden that is all NaN, which is otherwise an error.
+    - `runtimes`: in place of the suite's. If neither names any, it runs on whatever is asked for, by default
+      onnxruntime.
+    - `options`: for the runtime or converter, as `--option` gives them.
+    - `through`: a converter that makes the model first, such as "onnxconverter-common".
+    - `placement`: a `Placement` for its nodes, or a list of which the first that applies is used.
+    - `budgets`: `Relative`, `Absolute` or `Recorded` limits on its time and memory.
+    - `requires`: a `Requires` condition, without which it is skipped.
+    - `timeout`: seconds for each stage.
+    - `repeat`, `threads`, `feedback`, `feedback_steps`: as the flags of `opgold check`.
+    - `contested`: why the right answer is debatable. Results show it, and float16 sums get no allowance.
+    - `observed`: False if the expectation was read in a source or a report, and never seen in a run.
+    - `tags`: JSON data, copied into results.
+    """
 
     name: str
     model: Model
@@ -131,13 +155,26 @@ class Case:
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
-    """What must have run before anything is said of a suite's report. Whatever is left out does not narrow it."""
+    """What must have run before a suite's report is called `fixed`, `passes` or `reproduces`, and not `partly run`.
 
-    runtime: str | Sequence[str] = ()  # each of them
-    cases: Sequence[str] = ()  # names of cases and of irregular checks
-    device: str | Sequence[str] = ()  # any one of these kinds
+    By default that is each case or test function with known failures, on every runtime and kind of device that those
+    name. In a suite with no known failure it is every case, on each of its runtimes. A case that is known to be slow,
+    or has a budget and no known failure, counts only when it was clearly timed.
+
+    - `runtime`: one or several, each of which must run. A bare name is the default variant.
+    - `cases`: the names of cases and test functions.
+    - `device`, `requires`: kinds of device, any one of which will do, and a condition on it.
+    - `also_in`: suite files, relative to this one, that hold the rest of the claim. Without it, pytest misses another
+      file that cites the issue only if it collected that file.
+
+    Whatever is left out does not narrow the claim.
+    """
+
+    runtime: str | Sequence[str] = ()
+    cases: Sequence[str] = ()
+    device: str | Sequence[str] = ()
     requires: Requires | None = None
-    also_in: str | Sequence[str] = ()  # suite files beside this one that hold the rest of the claim
+    also_in: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name in ("runtime", "cases", "device", "also_in"):
@@ -151,12 +188,21 @@ class Claim:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Suite:
-    """The cases of one upstream report. A finding that has no report leaves `issue` out."""
+    """The cases of one upstream report. A finding that has no report leaves `issue` out.
+
+    `runtimes` is for the cases that name none, and `claim` is a `Claim`. The first paragraph of the file's docstring is
+    the title in reports.
+
+    Under suites/, every Python file that uses opgold is imported, and one that makes a Suite runs. A file that makes
+    several, or has cases that nothing would run, is an error. Helpers beside it are imported as `from .name import
+    ...`, and `pytest.importorskip` skips it. Elsewhere, a file runs only if it is named, or if it assigns `suite` or
+    calls `Suite(...)` at its top level. Do not name a file or folder like a runtime's module.
+    """
 
     issue: str | None = None
     cases: Sequence[Case] = ()
-    runtimes: Sequence[str] = ()  # for the cases that name none
-    claim: Claim | None = None  # by default its known failures, where they are known; without any, every case
+    runtimes: Sequence[str] = ()
+    claim: Claim | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.claim, Claim | None):

@@ -23,7 +23,7 @@ ANY_RUNTIME = "*"
 
 @dataclass(frozen=True, eq=False)
 class Check:
-    """A case or an irregular check, as far as claims go."""
+    """A case or a test function, as far as claims go."""
 
     name: str
     known: Sequence[Known] = ()
@@ -63,7 +63,7 @@ def claim_field(
 ) -> dict[str, Any] | None:
     """The `claim` of one result. `setting` is None if the target was never reached.
 
-    `checks` are all the irregular checks of the suite's file, selected or not.
+    `checks` are all the test functions of the suite's file, selected or not.
     `name` may end in its parameters, as in "test_x[conv]".
     """
     plans = _plans(suite, tuple(checks))
@@ -94,7 +94,7 @@ def validate(suite: Suite, checks: Sequence[Check]) -> None:
 
 
 def checks_in(module: object) -> tuple[Check, ...]:
-    """The irregular checks of a suite file, read from the marks that pytest leaves on them."""
+    """The test functions of a suite file, read from the marks that pytest leaves on them."""
     return tuple(_checks_under(module, "", []))
 
 

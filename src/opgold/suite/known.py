@@ -29,22 +29,35 @@ class Known:
 
     A refusal must give its `stage` and part of its `message`, and a crash its `stage` and `signal`, so that another
     failure cannot pass for the reported one. For the same reason, a wrong result should give its `mismatch`.
+
+    - `releases`: `NAME[:VARIANT]` and version specifiers. A bare name means the default variant only; `also` adds
+      others.
+    - `outcome`: "wrong", "refused", "crash", "timeout", "misplaced" or "slow".
+    - `mismatch`: "name", "dtype", "shape", "nan", "infinity" or "values". Without it, every kind is known. A failed
+      `assert` has no kind, so give part of its `message`.
+    - `device`, `arch`, `requires`: where it holds.
+    - `rate`: for a failure that comes and goes, the least share of runs that show it; give the case a `repeat`. It is
+      `fixed` only after so many right runs that the failure would be missed less than once in a million tries.
+    - `sometimes`: passing is green too. It is for a failure that hangs on the build or the heap, and not on the run.
+    - `observed`: False if it was read in a source or a report, and never seen in a run.
+
+    `message`, `signal`, `mismatch`, `also`, `device` and `arch` take a list too, of which any one will do.
     """
 
     releases: str
     _: KW_ONLY
     outcome: str
     stage: str | None = None
-    message: str | Sequence[str] = ()  # text that the failure contains; any one, if several
+    message: str | Sequence[str] = ()
     signal: str | Sequence[str] = ()
-    mismatch: str | Sequence[str] = ()  # how a wrong result is wrong; any of these kinds, if several
-    also: str | Sequence[str] = ()  # further variants of the runtime that fail alike
+    mismatch: str | Sequence[str] = ()
+    also: str | Sequence[str] = ()
     device: str | Sequence[str] = ()
     arch: str | Sequence[str] = ()
     requires: Requires | None = None
-    rate: float | None = None  # for a failure that shows only sometimes: the least share of runs in which it does
-    observed: bool = True  # False if this was read in a source or a report, and never seen in a run
-    sometimes: bool = False  # it hangs on something that no target names, such as the heap, so passing is fine too
+    rate: float | None = None
+    observed: bool = True
+    sometimes: bool = False
 
     def __post_init__(self) -> None:
         spec = self.range.runtime.spec

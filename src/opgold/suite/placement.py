@@ -14,13 +14,23 @@ _REASONS_SHOWN = 5
 
 @dataclass(frozen=True, kw_only=True)
 class Placement:
-    """How much of the model the target's accelerator takes: "all", "some" (not all), "none", or "any" amount."""
+    """How much of the model the target's accelerator takes: "all", "some" (not all), "none", or "any" amount.
+
+    - `partitions`: how many parts its share is in.
+    - `fallback`: exactly the operator types that are left to other providers.
+    - `reason`: text within one of the runtime's reasons for leaving nodes.
+    - `on`, `requires`: the releases, or the condition, for which this holds.
+
+    It is checked after the outputs, so `misplaced` means that those were right. A detail that the runtime did not
+    report never counts as a match. To track a fallback as a bug, expect `takes="all"` and add `Known(...,
+    outcome="misplaced", message=REASON)`.
+    """
 
     takes: str
     partitions: int | None = None
-    fallback: str | Sequence[str] | None = None  # exactly the operator types that are left to other providers
-    reason: str | None = None  # text within the runtime's reasons for leaving nodes
-    on: str | None = None  # the releases that this holds for; the first placement that applies is used
+    fallback: str | Sequence[str] | None = None
+    reason: str | None = None
+    on: str | None = None
     requires: Requires | None = None
 
     def __post_init__(self) -> None:

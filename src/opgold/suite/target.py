@@ -179,7 +179,11 @@ class Releases:
 
 @dataclass(frozen=True)
 class Requires:
-    """A condition on the target, such as `Requires("API level 29", lambda on: on.facts["api_level"] >= 29)`."""
+    """A condition on the target, such as `Requires("API level 29", lambda on: on.facts["api_level"] >= 29)`.
+
+    `on` has `runtime`, `variant`, `version`, `device`, `system`, `arch`, `hardware` and `facts`. The facts are the
+    `name = value` lines of `opgold devices`.
+    """
 
     what: str
     test: Callable[[Setting], object]

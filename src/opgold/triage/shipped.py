@@ -113,5 +113,5 @@ def _steps(before: Run, harness: Harness) -> Steps | None:
 
 
 def _right_answer(baseline: Test, harness: Harness) -> Golden | None:
-    right, note = goldens.find(baseline, harness), f"It is held against the right answer of {baseline.id}."
+    right, note = goldens.find(baseline, harness), f"It is compared with the right answer of {baseline.id}."
     return right and replace(right, source="baseline model", note=note, given=False, of_baseline=True)

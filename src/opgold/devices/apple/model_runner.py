@@ -1,4 +1,9 @@
-"""Core ML on an iPad or iPhone: keeps Apple's ModelRunner app running for the worker that speaks to it."""
+"""Core ML on an iPad or iPhone: keeps Apple's ModelRunner app running for the worker that speaks to it.
+
+If the app dies or hangs, the job is run once more, and only a repeat counts against Core ML. The app keeps every model
+that it is sent, so it is uninstalled after a run, unless it is the team's only app there: iOS would then ask for the
+user's trust again.
+"""
 
 import re
 import shutil

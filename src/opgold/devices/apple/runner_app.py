@@ -1,4 +1,9 @@
-"""ONNX Runtime on an iPad or iPhone: the C runner inside opgold's app, reached through devicectl."""
+"""ONNX Runtime on an iPad or iPhone: the C runner inside opgold's app, reached through devicectl.
+
+A batch of jobs is one file copied to Documents, one launch and one copy back. The folders that devicectl makes belong
+to root, so the app writes only in those that it made itself. It repeats the first megabyte of its reply on the console,
+so that finished results outlive a pulled cable.
+"""
 
 import os
 import re

@@ -24,6 +24,13 @@ class Mil:
 
     The text is parsed, never executed. `edit` changes the spec after it is converted, for what the Builder will not
     write: `{"conv": {"pad": None}}` removes `pad` from every conv, and any other value replaces the parameter.
+
+    The outputs are the results that no call uses, unless `outputs` names them. The oracle reads only ONNX, so the case
+    needs `expected=`. An edit that finds nothing to change is an error.
+
+    A test function can ask `opgold_target.call("inspect", model=mil.build(inputs), **options)` for the saved
+    `operations` and the `breaches` of opgold's rule for convolutions, and `call("documentation", operation="conv")` for
+    an operation's docstring under each opset.
     """
 
     text: str

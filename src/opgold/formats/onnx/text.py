@@ -22,6 +22,10 @@ class Onnx:
 
     Its inputs take their types from the case's inputs. Its outputs are the values that no node uses, with inferred
     types, unless `outputs` names them. `inputs` and `outputs` give types as text, such as `{"x": "float[N,3]"}`.
+
+    `#` starts a comment. Give float16 and 4-bit values through `constants`, since the text syntax reads them as bit
+    patterns. The nodes must fit ONNX's schemas, unless the case expects a `Refusal`; one that is `known` or `contested`
+    is checked only for misspelt attributes.
     """
 
     text: str
@@ -34,7 +38,7 @@ class Onnx:
 
     @staticmethod
     def made_by(make: Callable[[], onnx.ModelProto]) -> Model:
-        """A model that a function returns. It is called when the case runs."""
+        """A model that a function returns when the case runs. It must give the same bits on every machine."""
         return _Made(make)
 
     def check_nodes(self, *, spelling_only: bool = False) -> None:

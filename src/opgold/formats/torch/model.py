@@ -19,6 +19,17 @@ class Torch:
     """A function that returns a module, with its arguments, or "FILE.py:NAME" of one, or the module itself.
 
     The function runs in a worker, after `torch.manual_seed(0)`, so PyTorch need not be installed beside opgold.
+
+    It does its own imports, is called afresh for each run with numpy's and Python's generators seeded too, and its
+    module is put in `eval()` mode. A file may also hold classes, and import what lies beside it.
+
+    Inputs have the names of `forward`'s parameters, or else are passed in order. Outputs are `output_0`, `output_1` and
+    so on, or the keys of a returned dict of tensors, unless one of those is an input's name.
+
+    The golden is eager PyTorch with every operator in float64. What PyTorch gives in the module's own types is always
+    allowed. A module that draws random numbers, differs each time it is made, or whose answer hangs on its float type,
+    is unchecked. A module that you pass yourself is copied, exported and evaluated in your process, so a fault of
+    `torch.export` counts as the converter's.
     """
 
     def __init__(self, make: Any, /, **arguments: Any) -> None:

@@ -1,4 +1,9 @@
-"""Decisions: a threshold, a rounding step or a ranking, where a value that is right may still tip the other way."""
+"""Decisions: a threshold, a rounding step or a ranking, where a value that is right may still tip the other way.
+
+Only the elements on a close call are excused, and only for the other candidates. An exact tie is not a close call. Each
+element is judged alone, so a TopK that gives one of two nearly tied indices twice passes. Near ties in MaxPool's
+indices and inside NonMaxSuppression are excused only if a noisy run meets them.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,4 +1,13 @@
-"""How large each operator's own rounding is, and seeded noise of that size."""
+"""How large each operator's own rounding is, and seeded noise of that size.
+
+With u the unit roundoff of the node's type:
+
+- None where a node only moves data, or its result fits exactly.
+- u × the result for Add, Mul and their kin, which IEEE 754 rounds once. Library functions get a few roundings more, and
+  those that runtimes approximate, such as Sigmoid and Tanh, an absolute part too.
+- For a sum of n terms, also the accumulator's u × (Σ|terms| + √n × the result) / 2.
+- Noise on the inputs too for a normalisation, or any other operator whose steps are the runtime's choice.
+"""
 
 import math
 from collections.abc import Callable, Iterator

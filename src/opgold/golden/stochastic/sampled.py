@@ -1,4 +1,9 @@
-"""A value together with its noisy samples, and the bound that they give each element."""
+"""A value together with its noisy samples, and the bound that they give each element.
+
+The bound is Student's t for one chance in 1,000 that any element passes it, which is usually 5 to 10 standard
+deviations. Six samples alone would need 60 over a million elements. So an element's spread borrows from those of like
+magnitude and place, as far as they prove alike.
+"""
 
 import math
 from dataclasses import dataclass

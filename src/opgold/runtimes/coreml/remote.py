@@ -1,6 +1,12 @@
 """Core ML on an iPad or iPhone, through coremltools' remote client and Apple's ModelRunner app.
 
 The host builds, installs and launches the app. Compiling, the protocol and the compute plan are coremltools' own.
+
+Its code for finding the device, building and copying is not used: that hides a device whose tunnel sleeps, drops
+Xcode's errors, passes paths to a shell unquoted, and gives up on a reply after 20 polls.
+
+ModelRunner cannot delete requests, and would answer them again at its next start, so they are blanked first. Its errors
+share one code with Core ML's: one that names the app or quotes a file is an error, and the rest are refusals.
 """
 
 from __future__ import annotations

@@ -1,4 +1,10 @@
-"""ExecuTorch, which both lowers a PyTorch model and runs it."""
+"""ExecuTorch, which both lowers a PyTorch model and runs it.
+
+`executorch:xnnpack` is misplaced if XNNPACK takes nothing; the bare name lowers alike and does not insist. To tell
+whose a wrong result is, `executorch:edge` evaluates the Edge program in PyTorch. That is before delegation, so a fault
+in lowering to XNNPACK counts as the runtime's. Load time and memory include the lowering. By default ExecuTorch does
+not store the first value of a buffer that the module writes to, so one that is not zero is wrong.
+"""
 
 from __future__ import annotations
 

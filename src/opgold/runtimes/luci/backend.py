@@ -2,6 +2,9 @@
 
 Both read each input as raw bytes from `PREFIX0`, `PREFIX1`, ..., and write the outputs likewise. One launch loads and
 runs the model, so a time is that of the whole process.
+
+A program with `eval` in its name is called as luci_eval_driver. In a Debug build, ONE's default, an exception aborts
+the driver, which counts as the refusal that a Release build gives.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""onnx2tf, a converter from ONNX to TFLite. LiteRT runs what it makes."""
+"""onnx2tf, a converter from ONNX to TFLite. LiteRT runs what it makes.
+
+It leaves each output channels first or last as suits it. The shape tells which, and one that fits both is unavailable.
+"""
 
 from __future__ import annotations
 

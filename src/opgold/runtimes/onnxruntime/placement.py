@@ -3,6 +3,9 @@
 The log's final listing decides which providers have nodes, since it alone is written after the last rewrite. The
 assignment API (from 1.24) and a compiling provider's summary then give the nodes as they were when handed out,
 before any were fused.
+
+The partitions of Core ML and NNAPI are the models that they compiled. Those of WebGPU and XNNPACK are unbroken
+stretches of their nodes in the first run's profile. Copies between providers are not counted.
 """
 
 from __future__ import annotations

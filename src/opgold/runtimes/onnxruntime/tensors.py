@@ -1,4 +1,8 @@
-"""Passes values through ONNX Runtime's Python binding, which knows fewer element types than the runtime does."""
+"""Passes values through ONNX Runtime's Python binding, which knows fewer element types than the runtime does.
+
+What only the Python binding cannot pass is unavailable, never refused: an input of a type that numpy lacks before 1.20,
+a sequence of such a type, or an output of such a type in a model that also takes strings or has sequences at its edges.
+"""
 
 from __future__ import annotations
 
