@@ -45,7 +45,7 @@ COMMANDS = {
     "pytest with BackendTest": ([*PYTEST, "--tb=no", "test_backend.py"], 1),
 }
 ROUNDS = 3
-# What BackendTest's failure says, opgold's outcome and message, and why they differ. docs/conformance.md says more.
+# What BackendTest's failure says, opgold's outcome and message, and why they differ.
 EXPLANATIONS = [
     (r"Numpy_type \d+ can't be|No corresponding Numpy type", "ok|wrong", "it cannot pass a type that numpy lacks"),
     (r"ACTUAL: dtype\('uint8'\)\s+DESIRED: dtype\(float8_e4m3fn\)", "ok", "it gets float8 back as uint8"),

@@ -1,4 +1,4 @@
-"""The figures of docs/hunt.md. Time is the CPU time of this process and of all its workers.
+"""The figures of docs/benchmarks.md#hunt. Time is the CPU time of this process and of all its workers.
 
 python tools/bench_hunt.py [--runtime R] [--device D] [--seconds N] [--seed N] [--out DIR]
 """

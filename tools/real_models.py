@@ -1,6 +1,7 @@
-"""Fetches the real models that docs/your-models.md reports on, makes their variants, and checks those.
+"""Fetches the real models that docs/benchmarks.md reports on, makes their variants, and checks those.
 
-    uv run --with huggingface_hub --with safetensors --with onnx_ir python tools/real_models.py FOLDER
+    uv run --no-project -p .venv/bin/python --with huggingface_hub --with safetensors --with onnx_ir \\
+        python tools/real_models.py FOLDER
 
 Each NAME.planted.onnx has the weights of one layer changed by 1%, or doubled in a model that computes in 8 bits.
 It ends by running tools/bench_real_models.py, on the decoder and on what ONNX Runtime's own tools made.

@@ -1,13 +1,20 @@
 #!/usr/bin/env bash
-# The built wheel works away from the checkout, on the oldest and the newest supported Python.
+# Away from the checkout, opgold runs its guide: from a wheel on the oldest supported Python, and from a git URL on the
+# newest.
 set -euo pipefail
 repository=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 uv build --quiet --wheel --out-dir "$scratch"
+
+# The URL is of the working tree as it is now, committed or not.
+git init --quiet --bare "$scratch/opgold.git"
+snapshot=(git --git-dir "$scratch/opgold.git" --work-tree . -c user.name=CI -c user.email=ci@example.invalid)
+"${snapshot[@]}" add --all
+"${snapshot[@]}" commit --quiet --message "The working tree"
+
+cp -r --parents README.md docs tests/docs/{manual,test_guide}.py "$scratch"
 cd "$scratch"
-mkdir suites
-cp "$repository/suites/ort/pad_max_pool_fusion.py" suites/
 
 find_python() {
     local installed
@@ -18,13 +25,18 @@ find_python() {
     echo "$scratch/python$1/bin/python"
 }
 
-for version in 3.11 3.13; do
-    uv venv --quiet --no-project --python "$(find_python "$version")" "env$version"
-    uv pip install --quiet --python "env$version" --constraint "$repository/constraints.txt" "$(echo opgold-*.whl)[onnxruntime]"
-    "env$version/bin/pytest" -q suites --opgold-update-golden --opgold-results results.jsonl
-    "env$version/bin/opgold" check suites
-    "env$version/bin/opgold" report results.jsonl --out "report$version"
-done
+install() {
+    uv venv --quiet --no-project --python "$(find_python "$1")" "env$1"
+    uv pip install --quiet --python "env$1" --constraint "$repository/constraints.txt" "$2"
+}
+
+install 3.11 "$(echo opgold-*.whl)[all]"
+install 3.13 "opgold[onnxruntime] @ git+file://$scratch/opgold.git"
+# Both hold the same files, so the second need only run the pages that reach pytest, the templates and the hints.
+diff -r --exclude __pycache__ env3.11/lib/python3.11/site-packages/opgold env3.13/lib/python3.13/site-packages/opgold
+env3.11/bin/pytest -q -n 2 tests/docs
+env3.13/bin/pytest -q tests/docs -k "README or track or repository"
+
 # With a cache of its own, the C runner has to be built from the sources in the wheel.
 headers=$(python -c 'from opgold.devices.native.build import find_headers; print(find_headers(print))' | tail -n 1)
 OPGOLD_CACHE="$scratch/cache" env3.13/bin/python - "$headers" <<'PYTHON'

@@ -1,4 +1,4 @@
-"""What came of one case on one target. docs/formats.md describes each field."""
+"""What came of one case on one target. docs/reference/formats.md describes each field."""
 
 import json
 from dataclasses import dataclass, field, fields

@@ -1,4 +1,4 @@
-"""A golden, and the tolerance rule that holds a run's outputs against it. docs/verdicts.md gives the rule."""
+"""A golden, and the tolerance rule that compares a run's outputs with it. See docs/reference/verdicts.md."""
 
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping

@@ -30,7 +30,7 @@ _TIMING = ["ms", "ratio", "low", "high", "limit", "against", "conclusion", "of",
 def load_results(*paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> pd.DataFrame:
     """The results in these files and folders (by default reports/runs), one row for each record.
 
-    A damaged line, a repeated file or an incomplete run gives a `UserWarning`. docs/reports.md lists the columns.
+    A damaged line, a repeated file or an incomplete run gives a `UserWarning`. See docs/reference/reports.md.
     """
     named = [each for path in paths for each in ([path] if isinstance(path, str | os.PathLike) else path)]
     problems: list[str] = []

@@ -1,4 +1,4 @@
-"""Known failures that are kept in a file, apart from their cases. docs/conformance.md describes the format."""
+"""Known failures that are kept in a file, apart from their cases. docs/reference/formats.md has the format."""
 
 import tomllib
 from collections.abc import Mapping, Sequence

@@ -57,7 +57,7 @@ class Wide(_Mode):
 
 
 class Noisy(Wide):
-    """Stochastic arithmetic, as docs/verdicts.md describes it for ONNX."""
+    """Stochastic arithmetic, as docs/reference/verdicts.md describes it for ONNX."""
 
     def __init__(self, declared: Declared, seed: int, in_half: bool, sums_in_half: bool) -> None:
         super().__init__()
