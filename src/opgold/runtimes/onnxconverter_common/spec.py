@@ -10,6 +10,7 @@ SPEC = Spec(
     module="onnxconverter_common",
     options=tuple(HalfConverter.options),
     runs_on="onnxruntime",
-    pins=(("*", "<1.16", ("onnx==1.17.0", "numpy<2")),),
+    # Old releases import packaging and onnxruntime without saying so.
+    pins=(("*", "<1.16", ("onnx==1.17.0", "numpy<2")), ("*", "<1.13", ("packaging", "onnxruntime"))),
     repro=HalfConverter.repro(),
 )
