@@ -267,3 +267,9 @@ def test_float64_is_kept_where_the_reference_drops_to_float32():
     normalised = oracle("y = LayerNormalization<epsilon=0.0>(x, s)", {"x": x, "s": np.ones(3)})["y"]
     assert normalised.tolist() == pytest.approx([-math.sqrt(1.5), 0, math.sqrt(1.5)], rel=1e-12)
     assert oracle("y = Erf(x)", {"x": np.float64([0.5])})["y"][0] == pytest.approx(0.5204998778130465, rel=1e-15)
+
+
+@pytest.mark.parametrize("operator", ["Conv", "ConvTranspose"])
+def test_weights_for_fewer_channels_are_not_broadcast(operator):
+    with pytest.raises(Exception, match="2 channels do not fit weights"):
+        oracle(f"y = {operator}(x, w)", {"x": real(1, 2, 3), "w": real(1, 1, 1)}, outputs={"y": "float[1,1,3]"})

@@ -98,6 +98,13 @@ def test_a_step_passes_through_what_follows_it():
     assert (negated(1), negated(2)) == (summed(1), summed(4)) == ("ok", "wrong")
 
 
+def test_a_step_away_from_zero_may_be_rounded():
+    text = "t = Tanh(x) q = QuantizeLinear(t, s) d = DequantizeLinear(q, s) y = Neg(d)"
+    judged = Judged(text, {"x": f32([0.0113, 0.5, 0.9])}, s=f32(0.023))
+    rest, rounded = judged.golden["y"][1:], np.nextafter(f32(0.023), f32(1))
+    assert [judged.verdict(y=[-first, *rest]) for first in (rounded, 0.0231)] == ["ok", "wrong"]
+
+
 def test_only_a_value_near_a_tie_flips_on_its_way_to_an_integer_kernel():
     text = "a = Add(x, x) q = QuantizeLinear(a, s) y = MatMulInteger(q, w)"
     judged = Judged(text, {"x": f32([[5.245], [5.2]])}, s=f32(1), w=np.uint8([[3]]))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opgold.golden.compare import Array, distance, finite
-from opgold.golden.tolerance import flips_too_many, loses_values, says_nothing
+from opgold.golden.tolerance import flips_too_many, loses_values, plain_bound, says_nothing
 from opgold.suite.inputs import is_float
 
 Floats = NDArray[np.float64]
@@ -53,11 +53,12 @@ class Spread:
     overflow: str = ""  # the same, for people
     rankings: Any = None  # as an `Allowance` has them
 
-    def allowance(self, golden: Array, plain: Any, least: Any, reason: str) -> Allowance:
-        """The ranges, each wider by `plain`, and at least `least`. They move with a golden that is beyond them."""
+    def allowance(self, golden: Array, precision: str, least: Any, reason: str) -> Allowance:
+        """The ranges, each wider by the plain bound, and at least `least`. They move with a golden beyond them."""
         want, exact = finite(golden), finite(self.exact)
         ranges = np.where(np.isfinite(self.exact.astype(np.float64)), np.nan_to_num(self.ranges), 0.0)
-        ranges += np.stack([-plain, plain])
+        plain = plain_bound(np.maximum(np.abs(ranges), np.abs(want)), precision)  # a step from zero is rounded too
+        ranges += np.stack([-plain[:, 0], plain[:, 1]], 1)
         agrees = ((ranges[:, 0] <= want) & (want <= ranges[:, 1])).any(0)
         ranges = np.where(agrees, ranges, ranges[:1] + (want - exact))
         bound = np.asarray(np.maximum(np.abs(ranges - want).max((0, 1)), least))

@@ -79,7 +79,7 @@ class Check:
             return self._stepped
         spread = self._spread(noisy=True)
         if isinstance(spread, Spread):
-            return spread.allowance(self.golden, self._plain, self._stepped.bound, self._reason(spread))
+            return spread.allowance(self.golden, self._precision, self._stepped.bound, self._reason(spread))
         if self._in_eight_bits:
             return Allowance(eight_bit_bound(finite(self.golden)) + self._stepped.bound, _IN_EIGHT_BITS)
         precision = self.arithmetic.precision or self.outline.halves.get(self.name) or self._precision

@@ -147,6 +147,8 @@ class ConvTranspose(OpRun):
 
     def _run(self, x: Array, w: Array, bias: Array | None = None, **given: Any) -> tuple[Array]:
         rank, sizes, group = x.ndim - 2, np.array(x.shape[2:]), given["group"]
+        if x.shape[1] != len(w):  # einsum would broadcast a single channel
+            raise ValueError(f"{x.shape[1]} channels do not fit weights of shape {w.shape}")
         strides, dilations = (np.array(given.get(name) or [1] * rank) for name in ("strides", "dilations"))
         full = (sizes - 1) * strides + (np.array(w.shape[2:]) - 1) * dilations + 1 + (given.get("output_padding") or 0)
         before, after = np.reshape(given.get("pads") or [0] * 2 * rank, (2, rank))
