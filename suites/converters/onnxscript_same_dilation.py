@@ -20,7 +20,14 @@ suite = Suite(
     issue="https://github.com/microsoft/onnxscript/pull/3037",
     runtimes=["onnxscript"],
     cases=[
-        case("dilated", 2, known=[Known("onnxscript>=0.4", outcome="wrong", mismatch="shape"), Known("onnxscript<0.4", outcome="refused", stage="run", message="Dilation not supported")]),
+        case(
+            "dilated",
+            2,
+            known=[
+                Known("onnxscript>=0.4", outcome="wrong", mismatch="shape"),
+                Known("onnxscript<0.4", outcome="refused", stage="run", message="Dilation not supported"),
+            ],
+        ),
         case("not-dilated", 1),
     ],
 )

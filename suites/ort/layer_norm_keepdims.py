@@ -28,5 +28,21 @@ suite = Suite(
             inputs={"x": uniform(-9, 9, shape=(3, 3))},
             known=[Known("onnxruntime>=1.15", outcome="wrong", mismatch="values")],
         ),
+        Case(
+            "rms-norm",
+            Onnx(
+                """
+                squared = Pow(x, two)
+                mean_square = ReduceMean<axes=[-1], keepdims=0>(squared)
+                shifted = Add(mean_square, epsilon)
+                root = Sqrt(shifted)
+                normal = Div(x, root)
+                y = Mul(normal, gamma)
+                """,
+                constants={"two": 2.0, "epsilon": 0.001, "gamma": [1.0, 2.0, 3.0]},
+            ),
+            inputs={"x": uniform(-9, 9, shape=(3, 3))},
+            known=[Known("onnxruntime>=1.15", outcome="wrong", mismatch="values")],
+        ),
     ],
 )

@@ -32,5 +32,28 @@ suite = Suite(
                 )
             ],
         ),
+        Case(
+            "rms-norm",
+            Onnx(
+                """
+                squared = Pow(x, two)
+                mean_square = ReduceMean<axes=[-1], keepdims=1>(squared)
+                shifted = Add(mean_square, epsilon)
+                root = Sqrt(shifted)
+                normal = Div(x, root)
+                y = Mul(normal, gamma)
+                """,
+                constants={"two": 2.0, "epsilon": 0.001, "gamma": 2.0},
+            ),
+            inputs={"x": uniform(-9, 9, shape=(3,))},
+            known=[
+                Known(
+                    "onnxruntime>=1.17",
+                    outcome="refused",
+                    stage="load",
+                    message="Node input 'normal' is not a graph input",
+                )
+            ],
+        ),
     ],
 )

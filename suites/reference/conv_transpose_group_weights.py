@@ -1,7 +1,7 @@
 """onnx.reference's grouped ConvTranspose fails unless it has as many outputs as inputs.
 
-It cuts the weights into groups by the output channels, although their first axis is the input's. It has groups from 1.17.
-https://github.com/onnx/onnx/pull/8446 mended another slice there. No upstream report is known.
+It cuts the weights into groups by the output channels, although their first axis is the input's. It has groups from
+1.17, and https://github.com/onnx/onnx/pull/8446 mended another slice there. No upstream report is known.
 """
 
 from opgold import Case, Known, Onnx, Suite
