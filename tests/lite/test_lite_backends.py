@@ -43,6 +43,13 @@ def test_each_runtime_runs_a_file_of_either_format(workers, tmp_path, runtime, f
     np.testing.assert_allclose(report.outputs["y"], right_outputs(MODEL, INPUTS)["y"], atol=1e-5)
 
 
+@pytest.mark.parametrize("runtime", ["litert", "onert"])
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_vector_is_multiplied_by_a_matrix(workers, runtime, size):
+    model, inputs = model_of("y = MatMul(x, w)", {"x": [2.0] * size}, constants={"w": [[3.0]] * size})
+    assert workers.run(runtime, model, inputs).outputs["y"].tolist() == [6 * size]
+
+
 def test_placement_tells_what_xnnpack_took_and_left(on_litert):
     placement = on_litert("litert:xnnpack", QUANTISED, INPUTS).placement
     taken = {"QUANTIZE": 1, "FULLY_CONNECTED": 2, "ADD": 1, "DEQUANTIZE": 1}

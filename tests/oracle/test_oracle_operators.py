@@ -12,7 +12,7 @@ import pytest
 from opgold import Onnx, integers, uniform
 from opgold.formats.onnx.graphs import read_onnx
 from opgold.golden.operators import OVERRIDES
-from opgold.golden.oracle import evaluate
+from opgold.golden.oracle import OracleFailed, evaluate
 from opgold.golden.reference import Arithmetic
 from opgold.suite.inputs import materialise
 from support.rule import without_oracle
@@ -273,3 +273,24 @@ def test_float64_is_kept_where_the_reference_drops_to_float32():
 def test_weights_for_fewer_channels_are_not_broadcast(operator):
     with pytest.raises(Exception, match="2 channels do not fit weights"):
         oracle(f"y = {operator}(x, w)", {"x": real(1, 2, 3), "w": real(1, 1, 1)}, outputs={"y": "float[1,1,3]"})
+
+
+@pytest.mark.parametrize(
+    ("scale", "zero", "settings"),
+    [([0.5, 2], [3], "axis=1"), ([0.5], [3, 4], "axis=1"), ([0.5, 2], [3, 4], "axis=0")],
+)
+@pytest.mark.parametrize(("operator", "x"), [("DequantizeLinear", byte(1, 2)), ("QuantizeLinear", real(1, 2))])
+def test_a_grid_that_does_not_fit_has_no_answer(operator, x, scale, zero, settings):
+    with pytest.raises(OracleFailed, match="does not fit"):
+        oracle(f"y = {operator}<{settings}>(x, s, z)", {"x": x}, constants={"s": f32(scale), "z": np.uint8(zero)})
+
+
+@pytest.mark.parametrize(
+    ("text", "k"),
+    [('y = Resize<mode="cubic">(x, "", "", k)', [1, 1, 1, 9]), ("y = GridSample(x, k)", np.float64([[[[0.11, 0]]]]))],
+)
+def test_interpolation_keeps_all_of_float64(text, k):
+    """A cubic's weights sum to one, and the ramp is sampled at ((0.11 + 1) × 5 - 1) / 2."""
+    x, right = (np.ones(5), 1) if "Resize" in text else (np.arange(5.0), 2.275)
+    y = oracle(text, {"x": x.reshape(1, 1, 1, 5)}, opset=20, constants={"k": k})["y"]
+    np.testing.assert_allclose(y, right, rtol=1e-14)

@@ -36,6 +36,7 @@ def real(*shape, low=-1, high=1, dtype="float32"):
         ("a = Abs(x) b = Mul(a, k) y = Cast<to=2>(b)", real(4000, dtype="float16"), {"k": f16(255)}),
         ("h = Cast<to=10>(x) d = Sub(h, k) y = Cast<to=1>(d)", real(400, low=1, high=2), {"k": f16(1.5)}),
         ('y = Resize<mode="cubic">(x, "", "", k)', real(1, 1, 13, 37), {"k": np.array([1, 1, 20, 101])}),
+        ('y = Resize<mode="cubic", antialias=1>(x, "", "", k)', real(5, 5, 5, 4), {"k": np.array([5, 5, 9, 9])}),
         ("y = GridSample(x, k)", real(1, 2, 50, 50), {"k": real(1, 20, 20, 2)}),
         (
             "m = MatMul(x, w) n = Mul(m, k) r = Relu(n) y = Add(r, r)",  # some are zero only just

@@ -24,6 +24,7 @@ from opgold.golden.operators.quantised import (
 from opgold.golden.operators.recurrent import GRU, LSTM, RNN
 from opgold.golden.operators.reductions import ReduceL2, ReduceLogSum, ReduceLogSumExp, ReduceMean, ReduceSumSquare
 from opgold.golden.operators.structure import (
+    GridSample,
     Loop,
     OneHot,
     Optional,
@@ -42,9 +43,9 @@ OVERRIDES: tuple[type[OpRun], ...] = (
     *(DequantizeLinear, DynamicQuantizeLinear, MatMulInteger, MayNarrow, QLinearConv, QuantizeLinear),
     *(Erf, Pow, Softsign),
     *(GRU, LSTM, RNN),
-    *(Loop, OneHot, Optional, Resize, SequenceInsert, Slice, Squeeze, StringNormalizer, Unsqueeze),
+    *(GridSample, Loop, OneHot, Optional, Resize, SequenceInsert, Slice, Squeeze, StringNormalizer, Unsqueeze),
     *(Normalizer, Scaler, ZipMap),
     *(ReduceL2, ReduceLogSum, ReduceLogSumExp, ReduceMean, ReduceSumSquare),
 )
-# Resize builds on the reference's, so it cannot judge it.
-INDEPENDENT = {operator.__name__ for operator in OVERRIDES if operator is not Resize}
+# These two build on the reference's, so they cannot judge it.
+INDEPENDENT = {operator.__name__ for operator in OVERRIDES if operator not in (GridSample, Resize)}

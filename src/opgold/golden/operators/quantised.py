@@ -18,14 +18,24 @@ def _spread(values: Array, x: Array, settings: dict[str, Any]) -> Any:
         return values.reshape(())
     if block:
         return values.take(np.arange(x.shape[axis]) // block, axis=axis)
+    if values.shape != (x.shape[axis],):
+        raise ValueError(f"a scale or zero point of shape {values.shape} does not fit axis {axis} of {x.shape}")
     return values.reshape([-1 if index == axis % x.ndim else 1 for index in range(x.ndim)])
+
+
+def _zero(zero_point: Array | None, scale: Array, x: Array, settings: dict[str, Any]) -> Any:
+    if zero_point is None:
+        return 0
+    if zero_point.shape != scale.shape and (zero_point.size, scale.size) != (1, 1):  # exporters mix [] and [1]
+        raise ValueError(f"a zero point of shape {zero_point.shape} does not fit a scale of shape {scale.shape}")
+    return _spread(zero_point.astype(np.float64), x, settings)
 
 
 class DequantizeLinear(OpRun):
     """The reference has none below opset 19, and loses the low bits of int32."""
 
     def _run(self, x: Array, scale: Array, zero_point: Array | None = None, **settings: Any) -> tuple[Array]:
-        zero = 0 if zero_point is None else _spread(zero_point.astype(np.float64), x, settings)
+        zero = _zero(zero_point, scale, x, settings)
         real = x.astype(np.float64)
         real -= zero
         real *= _spread(scale.astype(np.float64), x, settings)
@@ -42,7 +52,7 @@ class QuantizeLinear(OpRun):
         if settings.get("precision"):
             x, scale = (each.astype(helper.tensor_dtype_to_np_dtype(settings["precision"])) for each in (x, scale))
         steps = np.asarray(x / _spread(scale, x, settings)).astype(np.float64)
-        zero = 0 if zero_point is None else _spread(zero_point.astype(np.float64), x, settings)
+        zero = _zero(zero_point, scale, x, settings)
         if "int" in dtype.name:
             limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
             np.rint(steps, out=steps)

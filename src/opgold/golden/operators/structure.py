@@ -1,11 +1,11 @@
 """Operators that arrange values and do no arithmetic."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from onnx import helper
 from onnx.reference.op_run import OpRun
-from onnx.reference.ops import op_resize
+from onnx.reference.ops import load_op, op_resize
 
 from opgold.golden.operators.windows import Array
 
@@ -97,10 +97,20 @@ class Resize(op_resize.Resize):
     def _run(self, x: Array, *inputs: Any, **given: Any) -> Any:  # type: ignore[override]
         resize: Any = super()._run
         if given["mode"] != "nearest":
-            return resize(x, *inputs, **given)
+            # As a float32 it would make the weights float32 too.
+            return resize(x, *inputs, **given | {"cubic_coeff_a": float(given["cubic_coeff_a"])})
         numbered = np.arange(x.size, dtype=np.float64).reshape(x.shape)
         chosen = resize(numbered, *inputs, **given | {"extrapolation_value": -1.0})[0].astype(np.int64)
         return (np.append(x, np.asarray(given["extrapolation_value"]).astype(x.dtype))[chosen],)
+
+
+class GridSample(load_op("", "GridSample", 20)):  # type: ignore[misc]
+    """The reference rounds the coordinates to float32."""
+
+    mode_mapping: ClassVar = {bi + mode: mode for mode in ("linear", "cubic", "nearest") for bi in ("", "bi")}
+
+    def _gs_denormalize_coordinates(self, n: Array, dims: Any, align_corners: bool) -> Any:
+        return self._gs_denormalize(np.asarray(n, np.float64), np.array(dims), align_corners)
 
 
 class Optional(OpRun):

@@ -29,6 +29,7 @@ _APPROXIMATION, _COARSE_ERF = 2, 4  # roundings of one. On WebGPU and on ARM, Er
 # coremltools fuses a scale and a shift into a batch norm whose variance is 1 + 1e-5, which loses 5e-6 of the product.
 _AS_BATCH_NORM = 2.5e-6
 _DRIFT = 1 / 16  # of a rounding for each term: equal terms round the same way each time, so their errors do not cancel
+_CUBIC_TERM = 12  # a cubic weight near zero is what remains of terms as large as this, each of them rounded
 _PARTS = 16  # places at which a partial sum is taken
 # Never near zero, so that a single source of noise shows its size in every sample.
 _DRAWS = np.concatenate([np.linspace(-1, -0.5, 128), np.linspace(0.5, 1, 128)])
@@ -128,8 +129,10 @@ class Kernel:
         elif kind in ("DFT", "STFT"):
             more = own * _of_transform(self.node, y, inputs)
         elif kind in ("Resize", "Upsample"):  # the coordinates are rounded, and they grow with the image
+            reach = max(x.shape[2:] if x.ndim > 2 and x.shape[:2] == y.shape[:2] else x.shape)
+            reach += _CUBIC_TERM * (attribute(self.node, "mode") == b"cubic")
             steepest = np.abs(x).max(tuple(range(x.ndim))[-2:], keepdims=True) if x.shape[:-2] == y.shape[:-2] else size
-            more = own * np.abs(on_magnitudes()) + min(own, _SINGLE.roundoff) * max(x.shape) * steepest
+            more = own * np.abs(on_magnitudes()) + min(own, _SINGLE.roundoff) * reach * steepest
         else:
             more = min(inner, _SINGLE.roundoff) * _LIBRARY * size + self._of_function(x, size)
             if kind in kinds.ELEMENTWISE:  # a function that has saturated is exact

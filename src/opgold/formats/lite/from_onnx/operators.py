@@ -161,8 +161,10 @@ def _fully_connected(call: Call) -> Value:
         raise node.refusal("its weights do not fit its input")
     result = call.result(natural(len(call.shape)))
     flat = replace(result, shape=(math.prod(rows.shape[:-1]), weights.shape[0]))
-    # The kernel flattens its input into rows by itself.
-    lowering.emit("FULLY_CONNECTED", [lowering.before_reshape(rows), weights, bias], flat, activation=call.activation)
+    # The kernel flattens its input into rows by itself, but onert's takes no vector.
+    if len((rows := lowering.before_reshape(rows)).shape) < 2:
+        rows = lowering.reshaped(rows, (flat.shape[0], weights.shape[1]))
+    lowering.emit("FULLY_CONNECTED", [rows, weights, bias], flat, activation=call.activation)
     return Value.plain(flat if flat.shape == result.shape else lowering.reshaped(flat, result.shape))
 
 
