@@ -20,9 +20,19 @@ from opgold.hunt.ledger import Fate, Ledger
 from opgold.hunt.loop import Hunt
 from opgold.hunt.scope import scope_of
 from opgold.sources.paths import find_tests
+from opgold.suite.case import Refusal
 from opgold.suite.target import Runtime, Target
 
 SUITES = Path(__file__).parent.parent / "suites" / "ort"
+# All that it held at commit 2823f11. Later ones would flatter the hunt, since it found many of them.
+REPORTS = """
+    average_pool_ceil_divisor cast_div_mul_dangling cast_int_bool_chain conv_same_dilation
+    conv_transpose_same_output_padding dequantised_conv_weights div_zero_dead_branch gather_nd_batch_mismatch
+    gemm_identity_transpose layer_norm_keepdims layer_norm_rank_one matmul_empty_vector max_fp16_nan
+    max_pool_ceil_extra_window max_pool_valid_ceil pad_max_pool_fusion pad_reflect_wide pool_pad_as_large_as_kernel
+    qdq_conv_bias_scale qdq_int32_propagation qdq_resize_linear relu_clip_double reshape_allowzero_fusion
+    resize_nearest_tie rms_norm_scale_broadcast split_omitted_outputs
+"""
 
 
 def cpu_seconds() -> float:
@@ -33,6 +43,10 @@ def cpu_seconds() -> float:
     return total
 
 
+def suite_of(test_id: str) -> str:
+    return Path(test_id.partition("::")[0]).stem
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runtime", default="onnxruntime")
@@ -40,23 +54,27 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=120)
     parser.add_argument("--models", type=int)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--out", type=Path, help="Keep the folders, to judge the causes by hand.")
+    parser.add_argument("--out", type=Path, help="Keep the folders, to label the causes.")
     given = parser.parse_args()
-    target, suites = Target(Runtime.parse(given.runtime), given.device), find_tests([str(SUITES)]).tests
+    target, names = Target(Runtime.parse(given.runtime), given.device), REPORTS.split()
+    # The reports come first, so that a later suite of the same bug does not take their credit.
+    suites = sorted(find_tests([str(SUITES)]).tests, key=lambda test: suite_of(test.id) not in names)
     with tempfile.TemporaryDirectory() as scratch, Engine(timeout=30) as engine:
         generator, ledger = Generator(scope_of(engine, [target], None)), Ledger(str(target), seeds=[given.seed])
-        hunt = Hunt(Inquiry(engine, target, None, suites), ledger, given.out or Path(scratch), {}, clock=cpu_seconds)
+        hunt = Hunt(Inquiry(engine, target, None, suites, {}), ledger, given.out or Path(scratch), clock=cpu_seconds)
         for _ in hunt.search(islice(generator.samples(given.seed), given.models), given.seconds):
             pass
         seconds, setting = hunt.seconds, engine.connect(target).setting
     total, unusable = ledger.fates.total(), ledger.fates[Fate.INVALID.name] + ledger.fates[Fate.UNCHECKED.name]
-    reports = {test.id.partition("::")[0] for test in suites if any(x.applies(setting) for x in test.case.known)}
-    found = {each.tracked.partition("::")[0] for each in ledger.causes} & reports
+    valid = (test for test in suites if suite_of(test.id) in names and not isinstance(test.case.expected, Refusal))
+    reports = {suite_of(test.id) for test in valid if any(each.applies(setting) for each in test.case.known)}
+    found = {suite_of(each.tracked) for each in ledger.causes} & reports
     print(*ledger.table(), "", machine(), sep="\n")
     print(f"{total / seconds:.0f} models a CPU second, over {seconds:.0f} s with reduction and blame")
+    print(f"{total / (seconds + sum(hunt.write_ups)):.0f} with the write-ups too")
     print(f"{1 - unusable / total:.1%} valid and with one right answer; {ledger.reached / total:.1%} reached it")
-    print(f"{len(found)} of the {len(reports)} suites that fail here, invalid models and timing included. Not found:")
-    print("   ", ", ".join(sorted(Path(each).stem for each in reports - found)))
+    print(f"{len(found)} of the {len(reports)} valid-input reports of commit 2823f11 that reproduce here. Not found:")
+    print("   ", ", ".join(sorted(reports - found)))
     if hunt.write_ups:
         print(f"Write-up: median {statistics.median(hunt.write_ups):.1f} s, longest {max(hunt.write_ups):.1f} s")
 

@@ -54,6 +54,8 @@ class Passes(NamedTuple):
 class Optimiser(ABC):
     """How `opgold blame` turns off a runtime's optimiser passes."""
 
+    requantising: tuple[str, ...] = ()  # passes that are meant to move a result within a step of quantisation
+
     def probe_options(self) -> dict[str, Any]:
         """For a harmless run, whose log `passes` gets."""
         return {}

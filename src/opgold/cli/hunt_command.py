@@ -95,9 +95,10 @@ def command(
         Engine(timeout=timeout, notify=output.notify) as engine,
     ):
         generator = Generator(scope_of(engine, [target, *filter(None, [good])], operators))
-        ledger = Ledger(_described(engine, target), _described(engine, good) if good else "", [seed])
-        inquiry = Inquiry(engine, target, good, tracked)
-        hunt = Hunt(inquiry, ledger, out, settings, lambda cause: output.notify(f"Found {cause.folder}"))
+        subject = _described(engine, target) + f" with {', '.join(sorted(options))}" * bool(options)
+        ledger = Ledger(subject, _described(engine, good) if good else "", [seed])
+        inquiry = Inquiry(engine, target, good, tracked, settings)
+        hunt = Hunt(inquiry, ledger, out, lambda cause: output.notify(f"Found {cause.folder}"))
         limit = seconds or (math.inf if models else _SECONDS)
         try:
             for _ in hunt.search(islice(generator.samples(seed), models), limit):

@@ -33,6 +33,9 @@ class Memo:
             raise made.with_traceback(None) if isinstance(made, OpgoldError) else made
         return cast(T, made)
 
+    def put(self, key: Hashable, made: object) -> None:
+        self.once(key, lambda: made)
+
     def forget_failures(self) -> None:
         with self._lock:
             self._made = {key: made for key, made in self._made.items() if not isinstance(made, Exception)}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from opgold.devices.base import Notify
+from opgold.engine import goldens
 from opgold.engine.cache import Cache
 from opgold.engine.connections import Connection, Connections
 from opgold.engine.execute import execute, prepare
@@ -59,6 +60,12 @@ class Engine:
     def results(self, pairs: list[Pair]) -> Iterator[Result]:
         self.plan(pairs)
         return (self.result(*pair) for pair in pairs)
+
+    def runs_of_tiny(self, tests: list[Test], target: Target) -> list[Run]:
+        """For ONNX models that take a millisecond each. The oracle, then the runtime, gets them all in a row."""
+        goldens.ask_ahead(tests, self.harness)
+        self.harness.schedule.plan(((test, target) for test in tests), len(tests))
+        return [self.run(test, target) for test in tests]
 
     def run(self, test: Test, target: Target) -> Run:
         """It may take several sessions. A skip or a known failure in one must not hide what the next would show."""

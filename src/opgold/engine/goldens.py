@@ -1,5 +1,6 @@
 """Finds a test's golden: in what was given, in the suite's store, or from the oracle or a reference runtime."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -154,6 +155,17 @@ def ask_oracle(test: Test, harness: Harness) -> Ask:
         return asked() if arguments else answers.once(question, asked)
 
     return ask
+
+
+def ask_ahead(tests: list[Test], harness: Harness) -> None:
+    """One request for the exact answers of all. If it fails, each test asks for its own in its turn."""
+    models = [(data.model, data.inputs) for data in map(harness.cache.data, tests)]
+    memory_mb = min(test.limits.max_memory_mb for test in tests)
+    with suppress(OpgoldError):
+        for test, answer in zip(
+            tests, harness.oracle.ask_each("exact", models, harness.timeout, memory_mb), strict=True
+        ):
+            harness.cache.memo(test).once("answers", Memo).put("exact", answer)
 
 
 def _found(test: Test, data: TestData, harness: Harness) -> Golden:

@@ -45,9 +45,16 @@ class Oracle:
         self, question: str, model: Artifact, inputs: Tensors, seconds: float, memory_mb: int, more: Mapping[str, Any]
     ) -> Any:
         arguments = {"question": question, "model": model, "inputs": inputs, "more": dict(more)}
+        return self._call("ask", arguments, seconds, memory_mb)
+
+    def ask_each(self, question: str, models: list[tuple[Artifact, Tensors]], seconds: float, memory_mb: int) -> Any:
+        """The answers in order. They must all come within the time that one may take."""
+        return self._call("ask_each", {"question": question, "models": models}, seconds, memory_mb)
+
+    def _call(self, action: str, arguments: Mapping[str, Any], seconds: float, memory_mb: int) -> Any:
         request = {
             "do": "call",
-            "action": "ask",
+            "action": action,
             "arguments": {**arguments, "seconds": seconds, "memory_mb": memory_mb},
         }
         with self._lock:

@@ -42,11 +42,16 @@ class Schedule:
         self._planned: dict[Target, dict[Test, Test | None]] = {}  # each with the test that directly follows it
         self._early: dict[Pair, Memo] = {}  # held, so that the cache keeps them until their turn
         self._running: _Batch | None = None
+        self._least_batch = 1
         self._reports: dict[tuple[Connection, Job], Report | Exception] = {}
 
-    def plan(self, pairs: Iterable[Pair]) -> None:
-        """Say which tests will be run, and in what order. Running others, or fewer, only costs time."""
+    def plan(self, pairs: Iterable[Pair], least_batch: int = 1) -> None:
+        """Say which tests will be run, and in what order. Running others, or fewer, only costs time.
+
+        `least_batch` is for tiny models, on which taking turns with the worker costs more than the work.
+        """
         self.close()
+        self._least_batch = least_batch
         follower: Pair | None = None
         steps = []
         for test, target in reversed(list(pairs)):
@@ -60,7 +65,7 @@ class Schedule:
         test, target = turn or (None, connection.target)
         planned = self._planned.get(target, {}) if test else {}
         following = planned.pop(test, None) if test else None
-        size = connection.executor.batch_size
+        size = max(connection.executor.batch_size, self._least_batch)
         if not self._was_sent(connection, job):
             waiting = (each for each in planned if (each, target) not in self._early)
             self._send(connection, [job, *self._jobs(list(islice(waiting, size - 1)), target)])

@@ -54,6 +54,9 @@ class OracleBackend(Backend):
         except OutOfTime:
             raise TimeoutError("it ran out of time") from None
 
+    def action_ask_each(self, context: Context, question: str, models: list[Any], **limits: Any) -> list[Any]:
+        return [self.action_ask(context, question, model, inputs, more={}, **limits) for model, inputs in models]
+
     @contextmanager
     def _limited(self, seconds: float, size: int) -> Iterator[None]:
         self._allowed_bytes, before = size, resource.getrlimit(resource.RLIMIT_DATA)

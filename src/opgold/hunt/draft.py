@@ -103,7 +103,10 @@ class Draft:
         self.inputs: Tensors = {}
         self.fed: list[Value] = []
         self.constants: dict[str, onnx.TensorProto] = {}
+        self.values: dict[str, Value] = {}
         self._names = 0
+        # Where all sizes are equal, axes that a runtime confuses still fit, and it answers wrongly without a word.
+        self._only_size = rng.choice([2, 3, 4]) if self.chance(0.2) else None
 
     @cached_property
     def numpy(self) -> np.random.Generator:
@@ -118,11 +121,18 @@ class Draft:
     def chance(self, share: float) -> bool:
         return self.rng.random() < share
 
+    def size(self, choices: Sequence[int]) -> int:
+        return self._only_size or self.rng.choice(choices)
+
+    def argument(self, dtype: str, shape: tuple[int, ...]) -> Value:
+        """An input of a subgraph."""
+        return self._value(self._name("t"), np.dtype(dtype), shape)
+
     def tensor(self, array: Any, *, fed: bool = False) -> Value:
         name = self._name("x" if fed else "c")
-        value = Value(name, _tensor_type(array.dtype, array.shape), array.dtype.name, array.shape)
+        value = self._value(name, array.dtype, array.shape)
         if fed:
-            if array.dtype.name not in self.scope.dtypes or (self.scope.plain and not array.size):
+            if value.dtype not in self.scope.dtypes or (self.scope.plain and not array.size):
                 raise Unfit
             self.inputs[name] = array
             self.fed.append(value)
@@ -155,6 +165,7 @@ class Draft:
             raise Unfit from None
         self.nodes.append(node)
         self.results += values
+        self.values |= zip(names, values, strict=True)
         return values
 
     def model(self, outputs: Sequence[Value], *, symbolic: bool) -> onnx.ModelProto:
@@ -169,6 +180,11 @@ class Draft:
         declared = [each.declared() for each in outputs]
         return new_model(helper.make_graph(self.nodes, "g", inputs, declared, [*self.constants.values()]), self.opset)
 
+    def _value(self, name: str, dtype: Any, shape: tuple[int, ...]) -> Value:
+        element = helper.np_dtype_to_tensor_dtype(dtype)
+        self.values[name] = Value(name, helper.make_tensor_type_proto(element, shape), _dtype_name(element), shape)
+        return self.values[name]
+
     def _name(self, prefix: str) -> str:
         self._names += 1
         return f"{prefix}{self._names}"
@@ -177,7 +193,3 @@ class Draft:
 @cache
 def _dtype_name(element: int) -> str:
     return str(helper.tensor_dtype_to_np_dtype(element).name)
-
-
-def _tensor_type(dtype: Any, shape: Sequence[int]) -> onnx.TypeProto:
-    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), shape)

@@ -10,7 +10,9 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import onnx
+from onnx import helper
 
 from opgold.errors import BadInput, Unconvertible
 from opgold.formats import convert
@@ -81,7 +83,7 @@ class Generator:
 
 
 def _finished(d: Draft, pattern: Any) -> onnx.ModelProto:
-    """With the bends that apply to every pattern: what reads its result, and what else reads its inner values."""
+    """With the bends that apply to every pattern: what reads its result and its inner values, and what surrounds it."""
     drawn = d.draw(pattern, None)
     outputs: list[Value] = []
     for term in drawn if isinstance(drawn, list | tuple) else [drawn]:
@@ -92,6 +94,8 @@ def _finished(d: Draft, pattern: Any) -> onnx.ModelProto:
     if not d.inputs:
         raise Unfit
     inner = [each for each in d.results if each not in outputs]
+    if inner and d.chance(0.2) and not d.scope.plain:
+        _interpose(d)
     # Many rewrites leave a node alone if it makes one of the graph's outputs.
     outputs = [_read(d, each) if inner and d.chance(0.5) else each for each in dict.fromkeys(outputs)]
     if inner and d.chance(0.25):
@@ -103,6 +107,8 @@ def _finished(d: Draft, pattern: Any) -> onnx.ModelProto:
     for node in d.nodes if d.chance(0.5) else ():
         for at in range(len(node.output))[d.signature(node.op_type).omissible]:
             node.output[at] = node.output[at] if node.output[at] in read else ""
+    if d.chance(0.03) and not d.scope.plain:
+        outputs = _in_a_branch(d, outputs)
     if d.chance(0.02):
         outputs.append(d.rng.choice(d.fed))
     return d.model(outputs, symbolic=d.chance(0.15) and not d.scope.plain)
@@ -114,3 +120,24 @@ def _read(d: Draft, value: Value) -> Value:
     with suppress(Unfit):
         return d.node(operator, [value], {})[0] if tensor else value
     return value
+
+
+def _interpose(d: Draft) -> None:
+    """A node that does nothing, on one edge. The pass that removes it then runs alongside the one under test."""
+    reader = d.rng.choice(d.nodes)
+    slots = [at for at, name in enumerate(reader.input) if name and name not in d.constants]
+    if not slots or not (value := d.values[reader.input[(at := d.rng.choice(slots))]]).type.HasField("tensor_type"):
+        return
+    operator, attributes = d.rng.choice([("Identity", {}), *[("Cast", {"to": value.type.tensor_type.elem_type})] * 3])
+    with suppress(Unfit):
+        reader.input[at] = d.node(operator, [value], attributes)[0].name
+        d.nodes.insert(d.nodes.index(reader), d.nodes.pop())
+
+
+def _in_a_branch(d: Draft, outputs: list[Value]) -> list[Value]:
+    """The whole pattern in both branches of an If, where its inputs and constants belong to another graph."""
+    if d.scope.operators is not None and "If" not in d.scope.operators:
+        return outputs
+    body = helper.make_graph(d.nodes, "body", [], [each.declared() for each in outputs])
+    d.nodes, switch = [], d.tensor(np.array(d.chance(0.5)), fed=d.chance(0.6))
+    return d.node("If", [switch], {"then_branch": body, "else_branch": body}, len(outputs))

@@ -1,187 +1,145 @@
 """The questions that a hunt asks about one failing model."""
 
-import re
-from collections.abc import Sequence
-from copy import copy
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
-from opgold.engine import goldens
 from opgold.engine.core import Engine
 from opgold.engine.run import Run
-from opgold.errors import OpgoldError
-from opgold.formats.onnx.graphs import onnx_artifact, peek, read_onnx
-from opgold.golden.unknown import Unknown
-from opgold.hunt.causes import NO_NODE, Cause, Symptom, kin_of
-from opgold.hunt.generator import operators_of
-from opgold.hunt.ledger import Fate
-from opgold.sources.tests import Test, TestData
+from opgold.formats.onnx.graphs import onnx_artifact
+from opgold.hunt.bends import bends_of, straightened
+from opgold.hunt.causes import Cause, Symptom, at_any_level, specimen_of
+from opgold.hunt.excuses import Excuses
+from opgold.sources.tests import Checking, Test, TestData
 from opgold.spec import Passes
-from opgold.suite.failure import Failure, gist, wording
+from opgold.suite.case import Case
+from opgold.suite.failure import Failure
 from opgold.suite.outcomes import Outcome
 from opgold.suite.target import Target
-from opgold.triage.blame import blame, optimiser_of, passes_of
-from opgold.triage.reduce.specimen import Specimen
-from opgold.triage.suspect import Suspect, is_innocent
+from opgold.triage.blame import Blame, blame, passes_of
+from opgold.triage.reduce.reducer import reduce
+from opgold.triage.suspect import NotReproduced, Suspect, accuse, confirm
+from opgold.worker.job import Artifact, Tensors
 
-_MISSING_KERNEL = re.compile(
-    r"(?i)could not find an implementation|not[ _]implemented|unimplemented|unsupported|not (yet |currently )?supported"
-    r"|does(n't| not) support|only supports?|is supported only|not yet impl|no implementation"
-)
+_RUNS = 2  # in a row, before a failure is believed
+_SECONDS_TO_REDUCE = 30.0
 
 
-def symptom_of(run: Run) -> Symptom:
-    assert run.data
-    return Symptom.of(run.seen, read_onnx(run.data.model), run.data.inputs)
+@dataclass(frozen=True)
+class _Built:
+    model: Artifact
+
+    def build(self, inputs: Tensors) -> Artifact:
+        return self.model
+
+
+class Form(NamedTuple):
+    """A failure with as few nodes and bends as it can have."""
+
+    suspect: Suspect
+    symptom: Symptom
 
 
 class Inquiry:
-    def __init__(self, engine: Engine, target: Target, baseline: Target | None, suites: Sequence[Test]) -> None:
-        self.engine, self.target, self.baseline = engine, target, baseline
-        self._suites = [replace(each, timed=False) for each in suites if each.case.known]
-        self._symptoms: dict[Test, Symptom | None] = {}
-        runtime = target.runtime
-        all_off = runtime.spec.optimiser.all_off(runtime.variant) if runtime.spec.optimiser else None
-        optimises = all_off not in (None, runtime.variant)
-        self._plain = Target(replace(runtime, chosen_variant=all_off), target.device) if optimises else None
+    def __init__(
+        self,
+        engine: Engine,
+        target: Target,
+        baseline: Target | None,
+        suites: Sequence[Test],
+        options: Mapping[str, Any],
+    ) -> None:
+        self.engine, self.target, self.baseline, self.suites = engine, target, baseline, suites
+        self._options, self._excuses = options, Excuses(engine, target, baseline, suites)
+        self.excuse = self._excuses.of
 
-    def excuse(self, run: Run) -> tuple[Fate, str] | None:
-        """Why this run is no finding. None if it is one."""
-        seen = run.seen
-        if run.ok:
-            return Fate.RIGHT, ""
-        if seen.outcome == Outcome.ERROR:  # bad input is a golden that is all NaN
-            return Fate.UNCHECKED if run.bad_input else Fate.ERROR, wording(seen.message).partition(". Choose")[0]
-        if seen.outcome == Outcome.UNAVAILABLE or run.predates:
-            fate = Fate.UNCONVERTED if run.unconvertible else Fate.UNCHECKED if run.unchecked else Fate.UNAVAILABLE
-            return fate, wording(seen.message)
-        if seen.outcome == Outcome.MISPLACED:
-            return Fate.DECLINED, ""
-        if seen.mismatches and all(each.cause.is_precision for each in seen.mismatches):
-            return Fate.PRECISION, ""
-        if missing := self._missing_kernel(run):
-            return Fate.MISSING, gist(wording(missing))
-        return self._doubt(run) or self._another_at_fault(run)
+    def test(self, name: str, model: Artifact, inputs: Tensors) -> Test:
+        data = TestData(model, inputs)
+        # Starting threads would take longer than these models do.
+        case = Case(name, _Built(model), options=self._options, threads=1)
+        return Test(name, case, lambda: data, checking=Checking.ALL)
 
     def witness(self, test: Test) -> Run | None:
         """A run that agrees with the oracle about this model: on the baseline, or without optimisation."""
-        runs = (self.engine.run(test, each) for each in (self.baseline, self._plain) if each)
+        runs = (self.engine.run(test, each) for each in (self.baseline, self._excuses.plain) if each)
         return next((run for run in runs if run.right), None)
 
-    def is_of(self, cause: Cause, run: Run, symptom: Symptom) -> bool:
-        """Whether an earlier cause accounts for this failure, which then need not be reduced."""
-        return cause.symptom.may_show_in(symptom, by_pass=bool(cause.passes)) and self._cured_alike(cause, run.test)
+    def is_cured_alike(self, cause: Cause, test: Test) -> bool:
+        if cause.passes and self._passes:
+            names = at_any_level(cause.passes)
+            twins = [each for each in self._passes.likely if at_any_level([each]) <= names]
+            return self._excuses.is_right_without([*cause.passes, *twins], test)
+        if self._excuses.plain is None or self.baseline:
+            return True
+        return self.engine.run(test, self._excuses.plain).right == bool(cause.right_on)
 
-    def without_needless_attributes(self, run: Run) -> Run:
-        """`reduce` leaves attributes alone, but those that the failure needs tell one cause from another."""
-        assert run.data
-        data, failure, model = run.data, Failure.seen_in(run.seen), read_onnx(run.data.model)
-        witnessed = self.witness(run.test)  # the checker and the oracle let some invalid models through
-        for node in model.graph.node:
-            for attribute in [*map(copy, node.attribute)]:
-                node.attribute.remove(attribute)
-                if Specimen(model, data.inputs).is_well_formed:
-                    simpler = run.test.with_data(TestData(onnx_artifact(model), data.inputs))
-                    tried = self.engine.run(simpler, self.target)
-                    alike = Failure.seen_in(tried.seen).same_as(failure) and not self.excuse(tried)
-                    if alike and (not witnessed or self.witness(simpler)):
-                        run = tried
-                        continue
-                node.attribute.append(attribute)
-        return run
+    def form_of(self, run: Run) -> Form:
+        """Raises `NotReproduced` if it does not fail in the same way again."""
+        if run.seen.outcome == Outcome.TIMEOUT:  # each attempt that hangs would take the whole timeout
+            return Form(confirm(self.engine, run.test, self.target, self.baseline, 1), Symptom.of(run))
+        accused = accuse(Suspect(self.engine, run, self.baseline, 1)).run
+        small, needs = self._straightened(cut := self._reduced(accused, crop=False))
+        if small is not cut and len(specimen_of(small).model.graph.node) > 1:
+            small = self._reduced(small, crop=False)
+        try:
+            suspect = self._confirmed(small)
+        except NotReproduced:  # the search may have drifted to a model that fails only sometimes
+            suspect, needs = self._confirmed(accused), []
+        return Form(suspect, Symptom.of(suspect.run, needs))
 
-    def guilty_passes(self, suspect: Suspect) -> tuple[str, ...]:
+    def cropped(self, suspect: Suspect, cause: Cause) -> Suspect:
+        """With its tensors as small as they can be, which takes too long to do for more than a write-up."""
+        if suspect.run.seen.outcome == Outcome.TIMEOUT:
+            return suspect
+        small = self._reduced(suspect.run, crop=True)
+        try:
+            return self._confirmed(small) if self.is_cured_alike(cause, small.test) else suspect
+        except NotReproduced:
+            return suspect
+
+    def blame(self, suspect: Suspect) -> Blame | None:
         if self._passes is None:
-            return ()
+            return None
         # The library holds thousands of names, and the likely few are far quicker to search.
         likely = [name for name in dict.fromkeys(self._passes.likely) if name not in self._passes.groups]
         found = blame(suspect, Passes(likely or self._passes.names))
-        cures = (found if found.settled else blame(suspect, self._passes)).cures
-        return cures[0] if cures else ()
-
-    def tracker(self, cause: Cause, run: Run) -> str:
-        """The id of a suite's case that is known to fail here as this does, and that the same passes cure."""
-        ours = cause.symptom
-        for test in self._suites:
-            known = [each for each in test.case.known if each.outcome == ours.outcome and each.applies(run.setting)]
-            if not (known and self._is_related(test, cause)):
-                continue
-            if (theirs := self._symptom_in(test)) is None or ours.kin.isdisjoint(theirs.kin):
-                continue
-            if ours.outcome == Outcome.REFUSED and any(each.matches(run.seen) for each in known):
-                theirs = replace(theirs, reason=ours.reason)
-            if cause.passes and theirs.kin <= ours.kin:
-                theirs = replace(theirs, kin=ours.kin)
-            if ours.may_show_in(theirs, by_pass=bool(cause.passes)) and self._cured_alike(cause, test):
-                return test.id
-        return ""
-
-    def _is_related(self, test: Test, cause: Cause) -> bool:
-        """Asked before a suite's case is run, which may take long."""
-        try:
-            model = self.engine.harness.cache.data(test).model
-        except OpgoldError:  # the suite's own run reports that
-            return False
-        if model.format != "onnx":
-            return False
-        return cause.symptom.kin == NO_NODE or not cause.symptom.kin.isdisjoint(kin_of(operators_of(peek(model))))
-
-    def _symptom_in(self, test: Test) -> Symptom | None:
-        """Of a suite's case, if it fails here."""
-        if test not in self._symptoms:
-            run = self.engine.run(test, self.target)
-            self._symptoms[test] = symptom_of(run) if run.seen.outcome.blames_runtime else None
-        return self._symptoms[test]
+        return found if found.settled else blame(suspect, self._passes)
 
     @cached_property
     def _passes(self) -> Passes | None:
         return passes_of(self.engine, self.target) if self.target.runtime.spec.optimiser else None
 
-    def _is_reported(self, run: Run) -> bool:
-        known = (each for test in self._suites for each in test.case.known)
-        return any(each.matches(run.seen) and each.applies(run.setting) for each in known)
+    def _confirmed(self, run: Run) -> Suspect:
+        return confirm(self.engine, run.test, self.target, self.baseline, _RUNS)
 
-    def _missing_kernel(self, run: Run) -> str:
-        """The runtime's words for it. One that only the optimised graph needs is the optimiser's mistake."""
-        if run.seen.outcome != Outcome.REFUSED or self._is_reported(run):
-            return ""
-        seen = (self.engine.run(run.test, self._plain) if self._plain else run).seen
-        if seen.outcome != Outcome.REFUSED or not _MISSING_KERNEL.search(seen.message):
-            return ""
-        return "" if self.baseline and self.engine.run(run.test, self.baseline).right else seen.message
+    def _reduced(self, run: Run, *, crop: bool) -> Run:
+        """The run itself, if the search ends at a model that has an excuse: that must not excuse this one."""
+        # A witness must stay right, which keeps the search from drifting to a model that is invalid.
+        witness = self.witness(run.test)
+        suspect = Suspect(self.engine, run, witness.target if witness else None, 1)
+        reduction = reduce(suspect, _SECONDS_TO_REDUCE, steady=False, crop=crop)
+        if reduction.stopped == "Interrupted":
+            raise KeyboardInterrupt
+        if (small := reduction.finding.run) is run:
+            return run
+        test = replace(small.test, case=run.test.case, checking=Checking.ALL)
+        small = replace(small, test=test)
+        return run if self.excuse(small) else small
 
-    def _cured_alike(self, cause: Cause, test: Test) -> bool:
-        if cause.passes:
-            options = optimiser_of(self.target).without(cause.passes, test.case.options)
-            return self.engine.run(replace(test, case=replace(test.case, options=options)), self.target).right
-        if self._plain is None or self.baseline:
-            return True
-        return self.engine.run(test, self._plain).right == bool(cause.right_on)
-
-    def _doubt(self, run: Run) -> tuple[Fate, str] | None:
-        """Only a valid model with one right answer can show a bug."""
-        assert run.data
-        model = read_onnx(run.data.model)
-        # `reduce` states the true sizes, and onnx infers some wrongly.
-        for dim in (dim for output in model.graph.output for dim in output.type.tensor_type.shape.dim):
-            dim.Clear()
-        if not Specimen(model, run.data.inputs).is_well_formed:
-            return Fate.INVALID, "onnx's checker refuses it"
-        answers = goldens.exact(run.test, self.engine.harness).values()
-        for why in (each for each in answers if isinstance(each, Unknown)):
-            return Fate.INVALID if why.misfit else Fate.UNCHECKED, wording(why.cause)
-        return None
-
-    def _another_at_fault(self, run: Run) -> tuple[Fate, str] | None:
-        runtime = self.target.runtime
-        if is_innocent(run, None):
-            return Fate.PARTNER, ""
-        if runtime.spec.runs_on and run.seen.stage != "convert" and "onnx" in runtime.runner.spec.formats:
-            original = self.engine.run(run.test, Target(runtime.runner, self.target.device))
-            if original.seen.outcome == run.seen.outcome:
-                return Fate.PARTNER, ""
-        if self.baseline and not (before := self.engine.run(run.test, self.baseline)).right:
-            if before.seen.outcome.blames_runtime:
-                return Fate.OLD, ""
-            return Fate.ERROR, f"On the baseline: {wording(before.seen.message)}"
-        return None
+    def _straightened(self, run: Run) -> tuple[Run, list[str]]:
+        """Without the bends that make no difference, and with the names of those that are seen to make one."""
+        specimen, failure, needs = specimen_of(run), Failure.seen_in(run.seen), []
+        witnessed, tried = self.witness(run.test), set[str]()
+        while bend := next((each for each in bends_of(specimen) if each not in tried), None):
+            tried.add(bend)
+            if not (plainer := straightened(specimen, bend)).is_well_formed:
+                continue
+            test = run.test.with_data(TestData(onnx_artifact(plainer.model), plainer.inputs))
+            again = self.engine.run(test, self.target)
+            if again.right:
+                needs.append(bend)
+            # The checker and the oracle let some invalid models through, so a witness must stay right.
+            elif Failure.seen_in(again.seen).same_as(failure) and not self.excuse(again):
+                run, specimen = (again, plainer) if not witnessed or self.witness(test) else (run, specimen)
+        return run, needs

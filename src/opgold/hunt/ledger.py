@@ -27,7 +27,7 @@ class Fate(StrEnum):
     OLD = "fail on the baseline too"
     PRECISION = "differ only through their own precision"
     PARTNER = "fail through the runtime that ran the converter's model"
-    UNSTEADY = "failed, but not in the same way again"
+    REQUANTISED = "moved within a step, through a pass that is meant to quantise anew"
     UNCHECKED = "ran, but have no right answer"
     INVALID = "were invalid, which is opgold's fault"
     DECLINED = "were left to the CPU by the accelerator"
@@ -97,15 +97,17 @@ class Ledger:
         lines = [f"{total:,} models ({seeds}{against}), of which {self.reached:,} reached {self.target}:"]
         for fate in (each for each in Fate if self.fates[each.name]):
             lines.append(f"{self.fates[fate.name]:>8,}  {fate}")
-            reasons = self.reasons.get(fate.name, Counter()).most_common(_REASONS_SHOWN)
-            lines += [f"{count:>14,}  {reason[:150]}" for reason, count in reasons]
+            reasons = self.reasons.get(fate.name, Counter()).most_common()
+            lines += [f"{count:>14,}  {reason[:150]}" for reason, count in reasons[:_REASONS_SHOWN]]
+            if others := reasons[_REASONS_SHOWN:]:
+                lines.append(f"{sum(count for _, count in others):>14,}  in other words, which {NAME} lists")
         for title, causes in (("Causes that a suite tracks", tracked), ("New causes", self.new)):
             lines += ["", f"{title}: {len(causes)}", *_rows(causes)]
         return lines
 
 
 def _cause(symptom: dict[str, Any], passes: list[str], operators: list[str], **rest: Any) -> Cause:
-    sets: dict[str, Any] = {name: frozenset(symptom[name]) for name in ("kin", "attributes")}
+    sets: dict[str, Any] = {name: frozenset(symptom[name]) for name in ("operators", "has", "needs")}
     cause = Cause(Symptom(**(symptom | sets)), tuple(passes), tuple(operators), **rest)
     if Path(cause.folder).name != cause.folder or cause.folder == "..":
         raise ValueError(cause.folder)
@@ -118,7 +120,8 @@ def _rows(causes: Sequence[Cause]) -> list[str]:
         guilty = " and ".join(each.passes) or "-"
         lines.append(f"{each.models:>8,}  {each.symptom.outcome:<8} {guilty:<32} {', '.join(each.operators)}")
         witness = f" (right on {each.right_on})" * bool(each.right_on)
-        details = [each.tracked] if each.tracked else [each.message[:150], each.folder + witness, *each.notes]
+        needs = [f"It needs: {', '.join(sorted(each.symptom.needs))}"] * bool(each.symptom.needs)
+        details = [each.tracked] if each.tracked else [each.message[:150], *needs, each.folder + witness, *each.notes]
         lines += [f"{'':<10}{line}" for line in details]
     return lines
 

@@ -1,43 +1,33 @@
 """The hunt itself: run each model, reduce a failure that no earlier cause accounts for, and write up what is new."""
 
+import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from opgold.engine.run import Run
 from opgold.errors import DeviceLost, OpgoldError
 from opgold.formats import find_format
-from opgold.formats.onnx.graphs import onnx_artifact, read_onnx
+from opgold.formats.onnx.graphs import onnx_artifact
 from opgold.formats.onnx.writing import write_model
-from opgold.hunt.causes import Cause
+from opgold.hunt.causes import Cause, Symptom, specimen_of
 from opgold.hunt.generator import Sample
-from opgold.hunt.inquiry import Inquiry, symptom_of
+from opgold.hunt.inquiry import Inquiry
 from opgold.hunt.ledger import Fate, Ledger
-from opgold.sources.tests import Checking, Test, TestData
-from opgold.suite.case import Case
+from opgold.hunt.tracker import Tracker
+from opgold.sources.tests import Test
 from opgold.suite.failure import gist, wording
 from opgold.suite.outcomes import Outcome
+from opgold.triage.blame import Blame
 from opgold.triage.folders import write_test_data
-from opgold.triage.reduce.reducer import reduce
 from opgold.triage.repro.bundle import write_bundle
-from opgold.triage.suspect import NotReproduced, Suspect, accuse, confirm, whole_answer
-from opgold.worker.job import Artifact, Tensors
+from opgold.triage.suspect import NotReproduced, Suspect, whole_answer
 
-_LARGEST_BATCH = 64  # models planned at once, so that the engine can look ahead
+_LARGEST_BATCH = 64  # models run in a row, before any is looked into
 _SECONDS_A_BATCH = 3.0  # a slow target gets smaller ones, so that it shows progress and ends in time
-_RUNS = 2  # in a row, before a failure is believed
-_SECONDS_TO_REDUCE = 30.0
-
-
-@dataclass(frozen=True)
-class _Built:
-    model: Artifact
-
-    def build(self, inputs: Tensors) -> Artifact:
-        return self.model
+_CUT_SHORT = "The write-up was cut short. `opgold repro` makes it from this folder."
+_UNSTEADY = "It did not fail in the same way again, so it is not reduced. Try `opgold check --repeat` on this folder."
 
 
 class Hunt:
@@ -46,12 +36,11 @@ class Hunt:
         inquiry: Inquiry,
         ledger: Ledger,
         out: Path,
-        options: Mapping[str, Any],
         announce: Callable[[Cause], None] = lambda _: None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._inquiry, self._ledger, self._out, self._options = inquiry, ledger, out, options
-        self._engine, self._target = inquiry.engine, inquiry.target
+        self._inquiry, self._ledger, self._out = inquiry, ledger, out
+        self._engine, self._target, self._tracker = inquiry.engine, inquiry.target, Tracker(inquiry)
         self._announce, self._clock, self._began = announce, clock, clock()
         self._forms: list[tuple[Cause, Cause]] = []  # each reduced failure, with the cause that it was counted under
         self.write_ups: list[float] = []  # the seconds that each took
@@ -63,7 +52,7 @@ class Hunt:
 
     def search(self, samples: Iterable[Sample], seconds: float) -> Iterator[None]:
         """It yields after each batch. However it ends, the ledger is on disk."""
-        tests = map(self._test, samples)
+        tests = (self._inquiry.test(each.name, onnx_artifact(each.model), each.inputs) for each in samples)
         size = least = self._engine.connect(self._target).executor.batch_size  # a device is slow to launch
         try:
             while self.seconds < seconds and (batch := list(islice(tests, size))):
@@ -77,81 +66,80 @@ class Hunt:
         finally:
             self._ledger.save(self._out)
 
-    def _test(self, sample: Sample) -> Test:
-        data = TestData(onnx_artifact(sample.model), sample.inputs)
-        # Starting threads would take longer than these models do.
-        case = Case(sample.name, _Built(data.model), options=self._options, threads=1)
-        return Test(sample.name, case, lambda: data, checking=Checking.ALL)
-
     def _runs(self, batch: list[Test]) -> list[Run]:
         self._engine.forget()
-        self._engine.plan((test, self._target) for test in batch)
-        return [self._engine.run(test, self._target) for test in batch]
+        return self._engine.runs_of_tiny(batch, self._target)
 
     def _fate(self, run: Run) -> tuple[Fate, str]:
         try:
-            return self._inquiry.excuse(run) or self._pursue(run)
-        except NotReproduced:
-            return Fate.UNSTEADY, f"{run.test.id.split('-', 2)[-1]}: {run.seen.outcome}"
+            if excuse := self._inquiry.excuse(run):
+                return excuse
+            if known := self._earlier(run):
+                known.models += 1
+            else:
+                self._pursue(run)
         except DeviceLost:
             raise
         except OpgoldError as error:
             if isinstance(error.__cause__, OSError):  # the folder cannot be written
                 raise
             return Fate.ERROR, wording(str(error))
-
-    def _pursue(self, run: Run) -> tuple[Fate, str]:
-        inquiry, symptom = self._inquiry, symptom_of(run)
-        known = next((cause for form, cause in self._forms if inquiry.is_of(form, run, symptom)), None)
-        if known is None:
-            suspect = self._reduced(run)
-            if excuse := inquiry.excuse(suspect.run):
-                return excuse
-            form = self._cause(suspect, run.test.id)
-            known = next((each for each in self._ledger.causes if each.same_as(form)), None)
-            known = known or self._record(form, suspect)
-            self._forms.append((form, known))
-            if known is form:
-                return Fate.FAILED, ""
-        known.models += 1
         return Fate.FAILED, ""
 
-    def _reduced(self, run: Run) -> Suspect:
-        run = self._inquiry.without_needless_attributes(run)
-        suspect = accuse(Suspect(self._engine, run, None, 1))
-        # A witness must stay right, which keeps the search from drifting to a model that is invalid.
+    def _earlier(self, run: Run) -> Cause | None:
+        """The cause that accounts for this failure, which then need not be reduced."""
+        symptom = Symptom.of(run)
+        for form, cause in self._forms:
+            holds = form.symptom.may_show_in(symptom, by_pass=bool(form.passes))
+            if holds and self._inquiry.is_cured_alike(form, run.test):
+                return cause
+        return None
+
+    def _pursue(self, run: Run) -> None:
+        try:
+            suspect, symptom = self._inquiry.form_of(run)
+            blamed, steady = self._inquiry.blame(suspect), True
+        except NotReproduced:  # which is no reason to pass it over: a read of stale memory fails like this
+            suspect, symptom, blamed, steady = Suspect(self._engine, run, None, 1), Symptom.of(run), None, False
         witness = self._inquiry.witness(suspect.test)
-        reduction = reduce(replace(suspect, good=witness.target if witness else None), _SECONDS_TO_REDUCE, steady=False)
-        if reduction.stopped == "Interrupted":
-            raise KeyboardInterrupt
-        small = replace(reduction.finding.run.test, case=run.test.case, checking=Checking.ALL)
-        return confirm(self._engine, small, self._target, self._inquiry.baseline, _RUNS)
+        passes, right_on = blamed.cures[0] if blamed and blamed.cures else (), witness.where if witness else ""
+        form = Cause(symptom, passes, *_told(suspect), run.test.id, right_on, steady=steady)
+        form.tracked = self._tracker.of(form, suspect.run)
+        known = next((each for each in self._ledger.causes if each.same_as(form)), None)
+        self._forms += [(form, known or form)] * steady
+        if known:
+            known.models += 1
+        elif form.tracked:
+            self._ledger.causes.append(form)
+        else:
+            self._write_up(form, suspect, blamed)
 
-    def _cause(self, suspect: Suspect, first: str) -> Cause:
-        seen = suspect.run.seen
-        operators = find_format("onnx").listing(suspect.data.model).operators
-        message = " ".join(seen.message.split())
-        message = gist(message) if seen.outcome == Outcome.REFUSED else message
-        passes, witness = self._inquiry.guilty_passes(suspect), self._inquiry.witness(suspect.test)
-        return Cause(symptom_of(suspect.run), passes, operators, message, first, witness.where if witness else "")
-
-    def _record(self, cause: Cause, suspect: Suspect) -> Cause:
+    def _write_up(self, cause: Cause, suspect: Suspect, blamed: Blame | None) -> None:
         began = self._clock()
-        cause.tracked = self._inquiry.tracker(cause, suspect.run)
-        if cause.tracked:
-            if earlier := next((each for each in self._ledger.causes if each.tracked == cause.tracked), None):
-                return earlier
-            self._ledger.causes.append(cause)
-            return cause
-        cause.folder = self._ledger.folder_for(cause)
-        folder = self._out / cause.folder
         # The model first: it is what Ctrl-C must not lose.
-        write_model(folder, read_onnx(suspect.data.model))
-        write_test_data(folder, suspect.data.inputs, whole_answer(suspect.run, self._engine))
-        cause.notes = ["The write-up was cut short. `opgold repro` makes it from this folder."]
+        cause.folder, cause.notes = self._ledger.folder_for(cause), [_CUT_SHORT if cause.steady else _UNSTEADY]
+        folder = self._out / cause.folder
+        self._keep(suspect, folder)
         self._ledger.causes.append(cause)
         self._ledger.save(self._out)
         self._announce(cause)
-        cause.notes = write_bundle(suspect, folder, (), None).shortfalls
+        if cause.steady:
+            suspect = self._inquiry.cropped(suspect, cause)
+            cause.operators, cause.message = _told(suspect)
+            self._keep(suspect, folder)
+            cause.notes = write_bundle(suspect, folder, (), None, blamed).shortfalls
         self.write_ups.append(self._clock() - began)
-        return cause
+
+    def _keep(self, suspect: Suspect, folder: Path) -> None:
+        right = whole_answer(suspect.run, self._engine)
+        shutil.rmtree(folder / "test_data_set_0", ignore_errors=True)  # a larger model's may have more tensors
+        write_model(folder, specimen_of(suspect.run).model)
+        write_test_data(folder, suspect.data.inputs, right)
+
+
+def _told(suspect: Suspect) -> tuple[tuple[str, ...], str]:
+    """Its operators, and its message on one line."""
+    seen = suspect.run.seen
+    message = " ".join(seen.message.split())
+    operators = find_format("onnx").listing(suspect.data.model).operators
+    return operators, gist(message) if seen.outcome == Outcome.REFUSED else message

@@ -57,7 +57,7 @@ def shapes(least: int = 0, most: int = 4, *, empty: float = 0.0) -> Term:
     """Of a rank between these. `empty` is the share that have no element."""
 
     def shape(d: Draft, x: Value) -> list[int]:
-        sizes = d.rng.choices(_SIZES, k=d.rng.randint(least, most))
+        sizes = [d.size(_SIZES) for _ in range(d.rng.randint(least, most))]
         if sizes and d.chance(empty) and not d.scope.plain:
             sizes[d.rng.randrange(len(sizes))] = 0
         return sizes
@@ -231,14 +231,17 @@ def ranked(term: Any, rank: Any) -> Term:
     return same(with_rank)
 
 
-def branch(term: Any) -> Term:
-    """A subgraph without inputs, which reads what the enclosing graph has made so far."""
+def branch(*terms: Any, taking: Sequence[Value] = ()) -> Term:
+    """A subgraph with these outputs, which may also read what the enclosing graph has made so far."""
 
     def graph(d: Draft, x: Value) -> Any:
         outer = d.nodes, d.results, d.drawn
-        d.nodes, d.results, d.drawn, d.dtypes = [], [], dict(d.drawn), DTYPES
-        result = d.draw(term, x)
-        made = helper.make_graph(d.nodes, "branch", [], [result.declared()])
+        d.nodes, d.results, d.drawn = [], [], dict(d.drawn)
+        outputs = []
+        for term in terms:
+            d.dtypes = DTYPES
+            outputs.append(d.draw(term, x).declared())
+        made = helper.make_graph(d.nodes, "body", [helper.make_value_info(v.name, v.type) for v in taking], outputs)
         d.nodes, d.results, d.drawn = outer
         return made
 

@@ -59,14 +59,21 @@ def spelt_out(node: NodeProto, inputs: list[Any]) -> list[NodeProto]:
     """A QLinearConv or QLinearMatMul as the float operator that it stands for, between quantisers."""
     names, y, is_conv = list(node.input), node.output[0], node.op_type == "QLinearConv"
     rows = -2 if np.ndim(inputs[1]) == 1 and not is_conv else 1
-    nodes = [
+    nodes = []
+    for scale, zero in ((1, 2), (4, 5), (6, 7)):  # here one zero point may serve many scales, which it may not there
+        few, many = sorted((scale, zero), key=lambda at: np.size(inputs[at]))
+        if np.size(inputs[few]) < np.size(inputs[many]):
+            nodes.append(helper.make_node("Shape", [names[many]], [f"{y}/shape{few}"]))
+            nodes.append(helper.make_node("Expand", [names[few], f"{y}/shape{few}"], [f"{y}/{few}"]))
+            names[few] = f"{y}/{few}"
+    nodes += [
         helper.make_node("DequantizeLinear", names[0:3], [f"{y}/x"], axis=rows),
         helper.make_node("DequantizeLinear", names[3:6], [f"{y}/w"], axis=0 if is_conv else -1),
     ]
     if any(names[8:]):
         nodes.append(helper.make_node("Mul", [names[1], names[4]], [f"{y}/scale"]))
         nodes.append(helper.make_node("DequantizeLinear", [names[8], f"{y}/scale"], [f"{y}/bias"], axis=0))
-    factors = [each.output[0] for each in nodes if each.op_type != "Mul"]
+    factors = [each.output[0] for each in nodes if each.op_type == "DequantizeLinear"]
     nodes.append(helper.make_node(node.op_type.removeprefix("QLinear"), factors, [f"{y}/real"], node.name))
     nodes[-1].attribute.extend(node.attribute)
     return [*nodes, helper.make_node("QuantizeLinear", [f"{y}/real", *names[6:8]], [y], axis=rows)]

@@ -20,7 +20,7 @@ from opgold.hunt.parts import (
     slicing,
     splitting,
 )
-from opgold.hunt.terms import Const, Input, Op, given, maybe, one_of, ranked, same, shapes
+from opgold.hunt.terms import Const, Input, Op, between, given, maybe, one_of, ranked, same, shapes
 
 full = Input(dtypes=DTYPES)
 REDUCTIONS = ("add", "mul", "max", "min")
@@ -108,6 +108,11 @@ PATTERNS = {
         Op("NonZero", Input(shapes(1, 3, empty=0.1), dtypes=(*NUMBERS, "bool"))),
         Op("Compress", full, Const(shape=lambda d, x: x.shape[:1], dtype="bool"), axis=0),
         ranked(Op("Unique", Input(dtypes=NUMBERS), sorted=FLAG), 1),
+    ),
+    "rearranged": one_of(
+        Op("ReverseSequence", Input([3, 3, 2], dtypes=DTYPES), Const(between(1, 3), [3], "int64")),
+        Op("CenterCropPad", Input(shapes(2, 2), dtypes=NUMBERS), Const(between(1, 6), [2], "int64", fed=0)),
+        Op("Col2Im", Input([1, 8, 6]), [3, 4], [2, 2]),
     ),
     "shape": Op("Shape Size", ANY, start=maybe(0, 1, -1, 9, -9), end=maybe(0, 1, -1, 9)),
     "range": Op("Range", Input(()), one_of(7, -7, 0), one_of(1, 2, -1, -3)),

@@ -22,7 +22,7 @@ def right_side(d: Draft, x: Value) -> list[int]:
     if not x.rank:
         raise Unfit
     batch = [d.rng.choice([1, size]) for size in x.shape[:-2]] or [2]
-    matrix = [x.shape[-1], d.rng.choice([1, 2, 3, 4, 8])]
+    matrix = [x.shape[-1], d.size([1, 2, 3, 4, 8])]
     return d.rng.choice([matrix, matrix, matrix, [*batch, *matrix], matrix[:1]])
 
 
@@ -38,7 +38,7 @@ def gemm(x: Any, flip_weights: bool = False) -> Op:
     def sides(d: Draft, x: Value) -> dict[str, Any]:
         if x.rank != 2:
             raise Unfit
-        flip_a, flip_b, columns = d.rng.randint(0, 1), d.rng.randint(0, 1), d.rng.randint(1, 4)
+        flip_a, flip_b, columns = d.rng.randint(0, 1), d.rng.randint(0, 1), d.size([1, 2, 3, 4])
         rows, inner = x.shape[:: -1 if flip_a else 1]
         shape = [columns, inner] if flip_b else [inner, columns]
         weights = (
@@ -48,6 +48,16 @@ def gemm(x: Any, flip_weights: bool = False) -> Op:
         return {"transA": flip_a, "transB": flip_b, "B": weights, "C": maybe(Const(shape=bias))}
 
     return Op("Gemm", x, more=sides, alpha=usually(None, 0.5, 2.0), beta=usually(None, 0.0, 2.0))
+
+
+def contraction(d: Draft, _: Value) -> Op:
+    """Any equation over four letters, some of which may have a size of one or none."""
+    sizes = {letter: 0 if d.chance(0.05) and not d.scope.plain else d.size([1, 2, 3, 4]) for letter in "ijkl"}
+    factors = ["".join(d.rng.choices("ijkl", k=d.rng.randint(1, 3))) for _ in range(d.rng.choice([1, 2, 2, 2, 3]))]
+    used = sorted(set("".join(factors)))
+    kept = "".join(d.rng.sample(used, d.rng.randint(0, len(used))))
+    first, *others = ([sizes[letter] for letter in each] for each in factors)
+    return Op("Einsum", Input(first), *map(operand, others), equation=f"{','.join(factors)}->{kept}")
 
 
 a, matrix = Input(shapes(1, 4, empty=0.04)), Input(shapes(2, 2, empty=0.04), dtypes=FLOATS)
@@ -73,6 +83,7 @@ PATTERNS = {
             equation=one_of("bij,bjk->bik", "...ij,...kj->...ik", "ijk,kji->", "abc,cde", "iij,jkk->ik", "ijk,ijk->kj"),
         ),
     ),
+    "contraction": contraction,
     "transpose-matmul": matmul(usually(flipped, Op("Cast", flipped, to=1))),
     "matmul-transpose": one_of(Op("MatMul", Const(shape=left_side, fed=0.7), flipped), transposed(matmul(a))),
     "scale-matmul": one_of(matmul(Op("Mul Div", a, factor)), Op("Mul Div", matmul(a), factor)),

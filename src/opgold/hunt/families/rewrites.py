@@ -32,7 +32,6 @@ from opgold.hunt.terms import (
     Input,
     Op,
     between,
-    branch,
     given,
     maybe,
     nonzero,
@@ -48,7 +47,6 @@ turned = Op("Transpose", Input(shapes(2, 4)), perm=order)
 sparse = Input(shapes(1, 4, empty=0.3))
 divisor = Input(values=nonzero)
 flag = Input(shapes(1, 3), dtypes=("bool",))
-switch = Const(shape=usually((), (1,)), dtype="bool", fed=0.4)
 TYPES = element_type(*SIGNED, "uint8", "bool", "float32", "float16")
 cast = Op("Cast", Input(values=between(0, 3), dtypes=(*SIGNED, "uint8", "bool")), to=TYPES)
 narrowed = Op(
@@ -150,14 +148,5 @@ PATTERNS = {
         ranked(Op("Reshape", batch, sizes), 2),
         ranked(Op("Expand", Input([1]), Op("Shape", moved(batch), end=2)), lambda d, x: d.results[-2].shape[0]),
         Op("Shape Size", Op("Cast", moved(X), to=TYPES)),
-    ),
-    "branches": given(
-        [X],
-        lambda x: Op(
-            "If",
-            switch,
-            then_branch=branch(one_of(activation(x), Op("Identity", x), Op("Add Mul", x, Const()))),
-            else_branch=branch(one_of(activation(Op("Neg", x)), Op("Div", x, Const(nonzero)))),
-        ),
     ),
 }

@@ -78,6 +78,18 @@ def resizing(d: Draft, x: Value) -> dict[str, Any]:
     }
 
 
+def cropping(d: Draft, x: Value) -> dict[str, Any]:
+    """No place lies on the image's edge but by a whole number, where rounding would decide if it is outside."""
+    if d.opset < 13:
+        raise Unfit
+    starts, ends = (d.rng.choices(places, k=x.rank - 2) for places in ([0, 0.25, -0.3183], [1, 0.75, 0.5]))
+    return {
+        "roi": np.array([0, 0, *starts, 1, 1, *ends], np.float32),
+        "sizes": [*x.shape[:2], *d.rng.choices([2, 3, 5], k=x.rank - 2)],
+        "extrapolation_value": maybe(2.0),
+    }
+
+
 def channels(d: Draft, x: Value) -> Any:
     if x.rank < 2:
         raise Unfit
@@ -132,7 +144,10 @@ PATTERNS = {
     "pool-indices": Op("MaxPool", image, more=window, storage_order=usually(None, 1), outputs=2),
     "lp-pool": Op("LpPool", image, more=lambda d, x: window(d, x, dilated=d.opset >= 18), p=maybe(1, 2, 3)),
     "global-pool": Op("GlobalAveragePool GlobalMaxPool", image),
-    "resize": Op("Resize", pixels, more=resizing),
+    "resize": usually(
+        Op("Resize", pixels, more=resizing),
+        Op("Resize", image, more=cropping, mode="linear", coordinate_transformation_mode="tf_crop_and_resize"),
+    ),
     "grid-sample": Op(
         "GridSample",
         Input([1, 2, 3, 4]),

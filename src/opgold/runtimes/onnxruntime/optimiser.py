@@ -30,6 +30,8 @@ KNOWN_RULES = (
 
 
 class OrtOptimiser(Optimiser):
+    requantising = ("DoubleQDQPairsRemover", "WeightBiasQuantization")
+
     def probe_options(self) -> dict[str, Any]:
         return {"verbose": True}
 

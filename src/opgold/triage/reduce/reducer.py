@@ -36,14 +36,18 @@ def reduce(
     progress: Callable[[Trial], None] = lambda _: None,
     *,
     steady: bool = True,
+    crop: bool = True,
 ) -> Reduction:
-    """Without `steady`, the result is not tried again in a new worker, which takes longer than a small search."""
+    """Without `steady`, the result is not tried again in a new worker, which takes longer than a small search.
+
+    Without `crop` only nodes and outputs go, which takes a fraction of the attempts.
+    """
     trial = Trial(suspect, progress)
     stopped, notes = None, []
     try:
         try:
             with _alarm(time_limit):
-                _Steps(trial).run()
+                _Steps(trial).run(crop)
         except _OutOfTime:
             stopped = f"Reached the time limit of {time_limit:g} s"
         notes += _back_to_steady(trial) if steady else []
@@ -94,7 +98,7 @@ class _Steps:
         self._trial = trial
         self._traced: tuple[Specimen, Values] | None = None
 
-    def run(self) -> None:
+    def run(self, crop: bool) -> None:
         self._keep_one_wrong_output()
         before = None
         while before != self._best.size:
@@ -103,7 +107,8 @@ class _Steps:
             self._cut(symbolic=True)
             self._drop_outputs()
             self._bridge()
-            self._crop()
+            if crop:
+                self._crop()
         self._state_output_sizes()
 
     @property

@@ -24,10 +24,13 @@ class Bundle:
     shortfalls: list[str] = field(default_factory=list)  # what the folder should hold, and does not
 
 
-def write_bundle(suspect: Suspect, folder: Path, releases: Sequence[Version], issue: str | None) -> Bundle:
+def write_bundle(
+    suspect: Suspect, folder: Path, releases: Sequence[Version], issue: str | None, blamed: blame.Blame | None = None
+) -> Bundle:
+    """`blamed` saves searching for the pass again."""
     bundle, data = Bundle(), suspect.data
     golden = whole_answer(suspect.run, suspect.engine)
-    history, blamed = find_history(suspect, releases), _blame(suspect, bundle)
+    history, blamed = find_history(suspect, releases), blamed or _blame(suspect, bundle)
     bundle.findings += [f"Releases: {history.summary}."] if len(history.points) > 1 else []
     model_format = find_format(data.model.format)
     model_format.save(data.model, folder)

@@ -1,0 +1,100 @@
+"""Finds the suite that already tracks a cause."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from opgold.engine.run import Run
+from opgold.errors import DeviceLost, OpgoldError
+from opgold.formats.onnx.graphs import peek
+from opgold.hunt.causes import NO_NODE, Cause, Symptom, kin_of
+from opgold.hunt.generator import operators_of
+from opgold.hunt.inquiry import Inquiry
+from opgold.sources.tests import Test, format_of_model
+from opgold.suite.case import Refusal
+from opgold.suite.known import Known
+from opgold.suite.outcomes import Outcome
+
+_MOST_NODES, _MOST_BYTES = 40, 1 << 20  # a larger model could fail for any reason, and is slow to ask
+
+
+class Tracker:
+    def __init__(self, inquiry: Inquiry) -> None:
+        setting = inquiry.engine.connect(inquiry.target).setting
+        self._cases = [
+            _SuiteCase(inquiry, test, known)
+            for test in inquiry.suites
+            if (known := [each for each in test.case.known if each.applies(setting)]) and _may_be_hunted(test)
+        ]
+
+    def of(self, cause: Cause, run: Run) -> str:
+        """The id of a case that is known to fail here as this does, or nothing."""
+        return next((each.source.id for each in self._cases if each.tracks(cause, run)), "")
+
+
+def _may_be_hunted(test: Test) -> bool:
+    case, model_format = test.case, format_of_model(test.case.model)
+    is_onnx = model_format is None or model_format.oracle_reads
+    return is_onnx and not case.through and not isinstance(case.expected, Refusal)
+
+
+@dataclass
+class _SuiteCase:
+    """Its model is treated as one that the hunt drew. Each step is taken once, and only if a cause comes that far."""
+
+    inquiry: Inquiry
+    source: Test
+    known: list[Known]
+
+    def tracks(self, cause: Cause, run: Run) -> bool:
+        ours = cause.symptom
+        if not any(each.outcome == ours.outcome for each in self.known):
+            return False
+        if not self._kin or (ours.operators != NO_NODE and ours.kin.isdisjoint(self._kin)):
+            return False
+        if not cause.steady:
+            return any((each.sometimes or each.rate) and each.matches(run.seen) for each in self.known)
+        if not self._run:
+            return False
+        if ours.outcome == Outcome.REFUSED and any(each.matches(run.seen) for each in self.known):
+            ours = replace(ours, reason=self._whole.reason)  # the suite has said which words count
+        if ours.reason != self._whole.reason or not self.inquiry.is_cured_alike(cause, self._run.test):
+            return False
+        return ours.same_as(self._reduced, by_pass=bool(cause.passes))
+
+    @cached_property
+    def _test(self) -> Test | None:
+        try:
+            data = self.source.read()
+        except OpgoldError:  # the suite's own run reports that
+            return None
+        model = data.model
+        is_small = model.format == "onnx" and not model.sidecars and len(model.read()) < _MOST_BYTES
+        if is_small and len(peek(model).graph.node) <= _MOST_NODES:
+            return self.inquiry.test(self.source.case.name, model, data.inputs)
+        return None
+
+    @cached_property
+    def _kin(self) -> frozenset[str]:
+        return kin_of(operators_of(peek(self._test.read().model))) if self._test else frozenset()
+
+    @cached_property
+    def _run(self) -> Run | None:
+        """If it fails as its suite says."""
+        assert self._test
+        run = self.inquiry.engine.run(self._test, self.inquiry.target)
+        return run if any(each.matches(run.seen) for each in self.known) else None
+
+    @cached_property
+    def _whole(self) -> Symptom:
+        assert self._run
+        return Symptom.of(self._run)
+
+    @cached_property
+    def _reduced(self) -> Symptom:
+        assert self._run
+        try:
+            return self.inquiry.form_of(self._run).symptom
+        except DeviceLost:
+            raise
+        except OpgoldError:
+            return self._whole
