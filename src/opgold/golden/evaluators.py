@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto
+from onnx import GraphProto, NodeProto
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
@@ -102,7 +102,10 @@ class Exact(ReferenceEvaluator):
     strict = True
 
     def __init__(self, proto: Any, **keywords: Any) -> None:
-        super().__init__(proto, **{**keywords, "new_ops": _OPERATORS})
+        # It checks each operator that it is given, which for all of them takes longer than a small node does.
+        used = {node.op_type for node in proto.node} if isinstance(proto, GraphProto) else None
+        ours = [each for each in _OPERATORS if used is None or each.__name__ in used]
+        super().__init__(proto, **{**keywords, "new_ops": ours})
         for node in self.rt_nodes_:
             if node.op_type not in _CONTROL_FLOW and not isinstance(node, _ByItsBody):
                 run = self.at_precision(node.op_type, node.run)

@@ -30,6 +30,7 @@ _KIN = {
     "Reshape": "Flatten Squeeze Unsqueeze",
 }
 _KIN_OF = {operator: kin for kin, operators in _KIN.items() for operator in operators.split()}
+_MOVING = frozenset({"Expand", "Gather", "Slice", "Tile", "Transpose"})  # to quantisation, these are all as Reshape
 _BYSTANDERS = frozenset({"Abs", "Constant", "Identity", "Neg", "Not"})  # mostly there to read a value, or to make one
 _LEVEL = re.compile(r"L\d$|_\w+ExecutionProvider$")  # a pass that runs twice has two names
 _TYPE_OR_NAME = re.compile(r"'[^'\s]*'|tensor\(\w+\)|\b[xct]\d+\w*|\{[^}]*\}")
@@ -38,7 +39,8 @@ _SEVERAL_OUTPUTS = "several outputs"
 
 
 def kin_of(operators: Iterable[str]) -> frozenset[str]:
-    return frozenset(_KIN_OF.get(each, each) for each in operators)
+    kin = frozenset(_KIN_OF.get(each, each) for each in operators)
+    return kin - _MOVING | {"Reshape"} if "Quantise" in kin and kin & _MOVING else kin
 
 
 def at_any_level(passes: Iterable[str]) -> frozenset[str]:

@@ -79,11 +79,10 @@ class Signature:
 def signature(operator: str, opset: int) -> Signature | None:
     if not defs.has(operator, opset) or (schema := defs.get_schema(operator, opset)).deprecated:
         return None
+    kinds = {each.type_str: " ".join(each.types) for each in schema.inputs}
     dtypes = {
-        each.type_str: tuple(
-            name for name in DTYPES if any(f"tensor({_ONNX_NAMES.get(name, name)})" in kind for kind in each.types)
-        )
-        for each in schema.inputs
+        variable: tuple(name for name in DTYPES if f"tensor({_ONNX_NAMES.get(name, name)})" in listed)
+        for variable, listed in kinds.items()
     }
     names, variables = (tuple(getattr(each, field) for each in schema.inputs) for field in ("name", "type_str"))
     attributes = {name: each.type for name, each in schema.attributes.items()}

@@ -65,10 +65,12 @@ class Excuses:
 
     def _missing_kernel(self, run: Run) -> Excuse | None:
         """One that only the optimised or the converted graph needs is the mistake of whatever made that graph."""
-        if run.seen.outcome != Outcome.REFUSED or any(each.matches(run.seen) for each in self._reported):
+        if run.seen.outcome != Outcome.REFUSED:
             return None
         seen = (self._engine.run(run.test, self.plain) if self.plain else run).seen
         if seen.outcome != Outcome.REFUSED or not _MISSING_KERNEL.search(seen.message):
+            return None
+        if any(each.matches(seen) for each in self._reported):
             return None
         if self._copes_on_baseline(run) or ((original := self._unconverted(run)) and original.right):
             return None

@@ -53,6 +53,7 @@ class Inquiry:
         self.engine, self.target, self.baseline, self.suites = engine, target, baseline, suites
         self._options, self._excuses = options, Excuses(engine, target, baseline, suites)
         self.excuse = self._excuses.of
+        self._witnessed: tuple[object, Run | None] = None, None
 
     def test(self, name: str, model: Artifact, inputs: Tensors) -> Test:
         data = TestData(model, inputs)
@@ -63,14 +64,16 @@ class Inquiry:
     def witness(self, test: Test) -> Run | None:
         """A run that agrees with the oracle about this model: on the baseline, or without optimisation."""
         runs = (self.engine.run(test, each) for each in (self.baseline, self._excuses.plain) if each)
-        return next((run for run in runs if run.right), None)
+        if (key := (test.read, test.ignored)) != self._witnessed[0]:  # each step asks, and a crash is slow to repeat
+            self._witnessed = key, next((run for run in runs if run.right), None)
+        return self._witnessed[1]
 
     def is_cured_alike(self, cause: Cause, test: Test) -> bool:
         if cause.passes and self._passes:
             names = at_any_level(cause.passes)
             twins = [each for each in self._passes.likely if at_any_level([each]) <= names]
             return self._excuses.is_right_without([*cause.passes, *twins], test)
-        if self._excuses.plain is None or self.baseline:
+        if self._excuses.plain is None or self.baseline or cause.symptom.outcome in (Outcome.CRASH, Outcome.TIMEOUT):
             return True
         return self.engine.run(test, self._excuses.plain).right == bool(cause.right_on)
 
@@ -79,42 +82,39 @@ class Inquiry:
         if run.seen.outcome == Outcome.TIMEOUT:  # each attempt that hangs would take the whole timeout
             return Form(confirm(self.engine, run.test, self.target, self.baseline, 1), Symptom.of(run))
         accused = accuse(Suspect(self.engine, run, self.baseline, 1)).run
-        small, needs = self._straightened(cut := self._reduced(accused, crop=False))
-        if small is not cut and len(specimen_of(small).model.graph.node) > 1:
-            small = self._reduced(small, crop=False)
+        plainer, needs = self.straightened(accused)
+        if (small := self.reduced(plainer)) is not plainer:  # an edit that the whole did not allow may now be possible
+            small, needs = self.straightened(small, needs)
         try:
-            suspect = self._confirmed(small)
+            suspect = self._confirmed(small, runs=1)
         except NotReproduced:  # the search may have drifted to a model that fails only sometimes
-            suspect, needs = self._confirmed(accused), []
+            suspect, needs = self._confirmed(accused), ()
         return Form(suspect, Symptom.of(suspect.run, needs))
 
     def cropped(self, suspect: Suspect, cause: Cause) -> Suspect:
         """With its tensors as small as they can be, which takes too long to do for more than a write-up."""
         if suspect.run.seen.outcome == Outcome.TIMEOUT:
             return suspect
-        small = self._reduced(suspect.run, crop=True)
+        small = self.reduced(suspect.run, crop=True)
         try:
             return self._confirmed(small) if self.is_cured_alike(cause, small.test) else suspect
         except NotReproduced:
             return suspect
 
     def blame(self, suspect: Suspect) -> Blame | None:
-        if self._passes is None:
+        """None if no pass can be to blame."""
+        if self._passes is None or (self._excuses.plain and not self.witness(suspect.test)):
             return None
         # The library holds thousands of names, and the likely few are far quicker to search.
         likely = [name for name in dict.fromkeys(self._passes.likely) if name not in self._passes.groups]
         found = blame(suspect, Passes(likely or self._passes.names))
         return found if found.settled else blame(suspect, self._passes)
 
-    @cached_property
-    def _passes(self) -> Passes | None:
-        return passes_of(self.engine, self.target) if self.target.runtime.spec.optimiser else None
-
-    def _confirmed(self, run: Run) -> Suspect:
-        return confirm(self.engine, run.test, self.target, self.baseline, _RUNS)
-
-    def _reduced(self, run: Run, *, crop: bool) -> Run:
+    def reduced(self, run: Run, *, crop: bool = False) -> Run:
         """The run itself, if the search ends at a model that has an excuse: that must not excuse this one."""
+        graph = specimen_of(run).model.graph
+        if not crop and len(graph.node) == len(graph.output) == 1:
+            return run
         # A witness must stay right, which keeps the search from drifting to a model that is invalid.
         witness = self.witness(run.test)
         suspect = Suspect(self.engine, run, witness.target if witness else None, 1)
@@ -127,10 +127,10 @@ class Inquiry:
         small = replace(small, test=test)
         return run if self.excuse(small) else small
 
-    def _straightened(self, run: Run) -> tuple[Run, list[str]]:
+    def straightened(self, run: Run, needed: Sequence[str] = ()) -> tuple[Run, Sequence[str]]:
         """Without the bends that make no difference, and with the names of those that are seen to make one."""
-        specimen, failure, needs = specimen_of(run), Failure.seen_in(run.seen), []
-        witnessed, tried = self.witness(run.test), set[str]()
+        specimen, failure, needs = specimen_of(run), Failure.seen_in(run.seen), [*needed]
+        witnessed, tried = self.witness(run.test), set(needed)
         while bend := next((each for each in bends_of(specimen) if each not in tried), None):
             tried.add(bend)
             if not (plainer := straightened(specimen, bend)).is_well_formed:
@@ -143,3 +143,13 @@ class Inquiry:
             elif Failure.seen_in(again.seen).same_as(failure) and not self.excuse(again):
                 run, specimen = (again, plainer) if not witnessed or self.witness(test) else (run, specimen)
         return run, needs
+
+    @cached_property
+    def _passes(self) -> Passes | None:
+        return passes_of(self.engine, self.target) if self.target.runtime.spec.optimiser else None
+
+    def _confirmed(self, run: Run, runs: int = _RUNS) -> Suspect:
+        again = confirm(self.engine, run.test, self.target, self.baseline, runs)
+        if not again.failure.same_as(Failure.seen_in(run.seen)):
+            raise NotReproduced(f"{run.test.id} fails in changing ways.")
+        return again

@@ -1,18 +1,21 @@
 """Finds the suite that already tracks a cause."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from opgold.engine.run import Run
-from opgold.errors import DeviceLost, OpgoldError
+from opgold.errors import OpgoldError
 from opgold.formats.onnx.graphs import peek
-from opgold.hunt.causes import NO_NODE, Cause, Symptom, kin_of
+from opgold.hunt.causes import NO_NODE, Cause, Symptom, at_any_level, kin_of
 from opgold.hunt.generator import operators_of
 from opgold.hunt.inquiry import Inquiry
 from opgold.sources.tests import Test, format_of_model
 from opgold.suite.case import Refusal
 from opgold.suite.known import Known
 from opgold.suite.outcomes import Outcome
+from opgold.triage.suspect import NotReproduced, Suspect
 
 _MOST_NODES, _MOST_BYTES = 40, 1 << 20  # a larger model could fail for any reason, and is slow to ask
 
@@ -57,9 +60,17 @@ class _SuiteCase:
             return False
         if ours.outcome == Outcome.REFUSED and any(each.matches(run.seen) for each in self.known):
             ours = replace(ours, reason=self._whole.reason)  # the suite has said which words count
-        if ours.reason != self._whole.reason or not self.inquiry.is_cured_alike(cause, self._run.test):
+        if ours.reason != self._whole.reason or not ours.needs <= self._whole.has:
             return False
-        return ours.same_as(self._reduced, by_pass=bool(cause.passes))
+        # With one fusion off, another may make the same mistake in the suite's model.
+        if not (self.inquiry.is_cured_alike(cause, self._run.test) or self._is_also_blamed(cause.passes)):
+            return False
+        if ours.same_as(theirs := Symptom.of(*self._straightened), by_pass=bool(cause.passes)):
+            return True
+        return ours.kin < theirs.kin and ours.same_as(self._reduced, by_pass=bool(cause.passes))
+
+    def _is_also_blamed(self, passes: tuple[str, ...]) -> bool:
+        return bool(passes) and any(at_any_level(passes) <= at_any_level(each) for each in self._cures)
 
     @cached_property
     def _test(self) -> Test | None:
@@ -82,7 +93,7 @@ class _SuiteCase:
         """If it fails as its suite says."""
         assert self._test
         run = self.inquiry.engine.run(self._test, self.inquiry.target)
-        return run if any(each.matches(run.seen) for each in self.known) else None
+        return run if any(each.matches(run.seen) for each in self.known) and not self.inquiry.excuse(run) else None
 
     @cached_property
     def _whole(self) -> Symptom:
@@ -90,11 +101,19 @@ class _SuiteCase:
         return Symptom.of(self._run)
 
     @cached_property
-    def _reduced(self) -> Symptom:
+    def _cures(self) -> list[tuple[str, ...]]:
         assert self._run
-        try:
-            return self.inquiry.form_of(self._run).symptom
-        except DeviceLost:
-            raise
-        except OpgoldError:
-            return self._whole
+        with suppress(NotReproduced):
+            if blamed := self.inquiry.blame(Suspect(self.inquiry.engine, self._run, None, 1)):
+                return blamed.cures
+        return []
+
+    @cached_property
+    def _straightened(self) -> tuple[Run, Sequence[str]]:
+        assert self._run
+        return self.inquiry.straightened(self._run)
+
+    @cached_property
+    def _reduced(self) -> Symptom:
+        run, needs = self._straightened
+        return Symptom.of(self.inquiry.reduced(run), needs)

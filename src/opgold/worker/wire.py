@@ -17,6 +17,8 @@ from opgold.worker.job import Artifact, Job, Report
 _LENGTH = struct.Struct("<Q")
 _RECORDS = {kind.__name__: kind for kind in (Artifact, Job, Report)}
 _MAX_MANIFEST = 1 << 30
+_SMALL = 1 << 16  # bytes that are quicker to copy than to write piece by piece, as each write wakes the reader
+_PLAIN = frozenset({str, int, float, bool, type(None)})
 
 
 def encode(message: Any) -> list[memoryview]:
@@ -24,7 +26,8 @@ def encode(message: Any) -> list[memoryview]:
     blobs: list[memoryview] = []
     body = _flatten(message, blobs)
     manifest = json.dumps({"sizes": [blob.nbytes for blob in blobs], "body": body}).encode()
-    return [memoryview(_LENGTH.pack(len(manifest)) + manifest), *(blob for blob in blobs if blob.nbytes)]
+    pieces = [memoryview(_LENGTH.pack(len(manifest)) + manifest), *(blob for blob in blobs if blob.nbytes)]
+    return [memoryview(b"".join(pieces))] if sum(each.nbytes for each in blobs) < _SMALL else pieces
 
 
 def decode(read_exactly: Callable[[int], bytes | bytearray]) -> Any:
@@ -49,6 +52,8 @@ def _dtype(name: str, itemsize: int) -> np.dtype[Any]:
 
 
 def _flatten(value: Any, blobs: list[memoryview]) -> Any:
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "OUS":
             texts = [item.decode() if isinstance(item, bytes) else str(item) for item in value.ravel().tolist()]

@@ -71,7 +71,7 @@ def along_axis(d: Draft, x: Value) -> dict[str, Any]:
     along = axis(d, x)
     each = [x.shape[along]] if d.opset >= 13 and d.chance(0.6) else []
     scale, dtype = Const(between(0.01, 0.1), each, "float32"), x.dtype if "int" in x.dtype else kind
-    offset = None if x.dtype == "int32" else maybe(Const(between(0, 9), each, dtype))
+    offset = maybe(Const(0 if x.dtype == "int32" else between(0, 9), each, dtype))
     return {
         "axis": along if each else None,
         "x_scale": scale,
