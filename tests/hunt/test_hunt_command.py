@@ -83,9 +83,10 @@ def test_a_folder_holds_the_right_outputs_and_its_suite_tracks_the_cause(here, f
     tracked = {each["operators"][0]: bool(each["tracked"]) for each in ledger(here / "tracked")["causes"]}
     assert tracked == {"Floor": True, "Sin": False}
 
-    merged = run_opgold("hunt", "--merge", "first", "--merge", "tracked", "--out", "both", cwd=here)
-    assert (merged.status, len(ledger(here / "both")["causes"])) == (1, 2)
-    assert "32 models (seeds 0, 1)" in merged.output
+    merged = run_opgold("hunt", "--merge", "tracked", "--merge", "first", "--out", "both", cwd=here)
+    causes = {(each["operators"][0], bool(each["tracked"])) for each in ledger(here / "both")["causes"]}
+    assert (merged.status, causes) == (1, {("Floor", True), ("Floor", False), ("Sin", False)})
+    assert "32 models (seeds 1, 0)" in merged.output
     assert len(list((here / "both").glob("*/model.onnx"))) == 2
 
 

@@ -165,3 +165,10 @@ def test_a_quantised_model_gets_no_steps_against_its_float_original(tmp_path):
         save(tmp_path / f"{name}.onnx", f"g (float[32,64] x) => (float[32,64] y) {{ {layers} }}", **weights)
     run = run_opgold("compare", "float.onnx", "int8.onnx", cwd=tmp_path)
     assert [record["outcome"] for record in run.records] == ["ok", "wrong"]
+
+
+def test_a_quantised_convolution_may_have_one_zero_point_for_many_scales():
+    constants = {"s": np.float32(0.1), "z": np.uint8(3), "w": np.uint8([5, 9]).reshape(2, 1, 1, 1)}
+    text = "q = QLinearConv(x, s, z, w, each, z, s, z) r = DequantizeLinear(q, s, z) y = Exp(r)"
+    judged = Judged(text, {"x": np.uint8([[[[20, 40]]]])}, each=np.float32([0.1, 0.2]), **constants)
+    assert [judged.verdict(y=judged.golden["y"] * gain) for gain in (np.float32(1.1), 2)] == ["ok", "wrong"]

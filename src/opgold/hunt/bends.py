@@ -3,6 +3,7 @@
 Two bugs of one pass or kernel differ in the bends that they need, which an edit and a run tell.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any
@@ -119,7 +120,8 @@ def _attributes(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
             if found and (rule := found.schema.attributes.get(each.name)) and not rule.required:
                 word = f"={each.s.decode().partition('_')[0]}" if each.s else ""
                 name = "default" if _is_default(each, rule) else each.name + word
-                yield name, partial(node.attribute.remove, each)
+                is_inner = name == "axis" and node.op_type.endswith("Normalization")
+                yield "inner axis" if is_inner else name, partial(node.attribute.remove, each)
 
 
 def _is_default(given: onnx.AttributeProto, rule: defs.OpSchema.Attribute) -> bool:
@@ -135,8 +137,8 @@ def _values(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
             yield "not finite", partial(piece.put, name, np.nan_to_num(array, nan=1, posinf=2, neginf=-2))
         if not array.size and array.dtype.kind != "O":
             yield "empty", partial(piece.put, name, np.ones([size or 2 for size in array.shape], array.dtype))
-        is_data = array.dtype.kind in "iu" and array.size and array.itemsize > 2 and name in piece.fed
-        if is_data and np.abs(array.astype(float)).max() > _EXACT_IN_FLOAT32:
+        is_wide = array.dtype.kind in "iu" and array.size and array.itemsize > 2
+        if is_wide and np.abs(array.astype(float)).max() > _EXACT_IN_FLOAT32:
             yield "large", partial(piece.put, name, np.fmod(array, 1000))
 
 
@@ -162,6 +164,9 @@ def _types(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
 
 def _operands(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
     arrays = piece.arrays
+    for name in (name for node in piece.graph.node[:1] for name in node.input[:1]):
+        if name in piece.fed and name in arrays and not arrays[name].ndim:
+            yield "scalar", partial(piece.put, name, arrays[name].reshape(1))
     for node in piece.nodes("MatMul"):
         for name, shape in zip(node.input, ((1, -1), (-1, 1)), strict=False):
             if name in arrays and arrays[name].ndim == 1 and arrays[name].size:
@@ -180,12 +185,17 @@ def _near_misses(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
     if len(piece.graph.node) < 2:
         return
     arrays, makers = piece.arrays, {name: node for node in piece.graph.node for name in node.output}
+    readers = Counter(name for node in piece.graph.node for name in node.input)
+    operands = {name for name in arrays if readers[name] == 1}  # not the value that a pattern is about
     for node in piece.nodes("Pow"):
         if node.input[1] in arrays and (arrays[node.input[1]] != 2).any():
             yield "exponent", partial(piece.put, node.input[1], np.full_like(arrays[node.input[1]], 2))
     for node in piece.nodes("Sub", "Div"):
         if node.input[0] in makers and node.input[1] in makers[node.input[0]].input:
             yield "operand order", node.input.reverse
+    for node in piece.nodes("Add", "Mul"):
+        if node.input[0] in operands and node.input[1] in makers:
+            yield "constant first", node.input.reverse
     for node in piece.nodes("Transpose"):
         if len(perm := attribute(node, "perm", [])) > 1 and perm == sorted(perm):
             yield "identity", partial(node.attribute[0].ints.__setitem__, slice(None), [*perm[:-2], *perm[:-3:-1]])
@@ -198,7 +208,7 @@ def _near_misses(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
             yield "inner axis", edit
     for node in (each for each in piece.nodes(*_ARITHMETIC) if each.op_type in _ARITHMETIC and len(each.input) == 2):
         for name, other in (node.input[:], node.input[::-1]):
-            is_second = name in arrays and (other in makers or (other in piece.fed and name not in piece.fed))
+            is_second = name in operands and (other in makers or (other in piece.fed and name not in piece.fed))
             if is_second and arrays[name].size and other in piece.shapes:
                 fitted = _within(arrays[name], piece.shapes[other])
                 if fitted.shape != arrays[name].shape:

@@ -69,7 +69,7 @@ class Symptom:
         failure = Failure.of(seen.outcome, seen.stage, message, seen.signal, ())
         reason = failure.reason or failure.signal or ("shape" if Kind.SHAPE in seen.kinds else "")
         graph, wrong = specimen.model.graph, [each.output for each in seen.mismatches]
-        if not specimen.inputs.keys().isdisjoint(wrong):
+        if wrong and specimen.inputs.keys() >= set(wrong):
             return cls(str(seen.outcome), reason, NO_NODE, frozenset(), frozenset())
         nodes = [graph.node[index] for index in specimen.ancestors(wrong)] if wrong else graph.node
         operators = frozenset(node.op_type for node in all_nodes(onnx.GraphProto(node=nodes)))

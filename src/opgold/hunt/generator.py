@@ -94,7 +94,7 @@ def _finished(d: Draft, pattern: Any) -> onnx.ModelProto:
     if not d.inputs:
         raise Unfit
     inner = [each for each in d.results if each not in outputs]
-    if inner and d.chance(0.2) and not d.scope.plain:
+    if inner and d.chance(0.3) and not d.scope.plain:
         _interpose(d)
     # Many rewrites leave a node alone if it makes one of the graph's outputs.
     outputs = [_read(d, each) if inner and d.chance(0.5) else each for each in dict.fromkeys(outputs)]
@@ -123,15 +123,17 @@ def _read(d: Draft, value: Value) -> Value:
 
 
 def _interpose(d: Draft) -> None:
-    """A node that does nothing, on one edge. The pass that removes it then runs alongside the one under test."""
-    reader = d.rng.choice(d.nodes)
-    slots = [at for at, name in enumerate(reader.input) if name and name not in d.constants]
-    if not slots or not (value := d.values[reader.input[(at := d.rng.choice(slots))]]).type.HasField("tensor_type"):
-        return
-    operator, attributes = d.rng.choice([("Identity", {}), *[("Cast", {"to": value.type.tensor_type.elem_type})] * 3])
-    with suppress(Unfit):
-        reader.input[at] = d.node(operator, [value], attributes)[0].name
-        d.nodes.insert(d.nodes.index(reader), d.nodes.pop())
+    """Nodes that do nothing, on some edges. The pass that removes them then runs alongside the one under test."""
+    edges = [(node, at) for node in d.nodes for at, name in enumerate(node.input) if name and name not in d.constants]
+    for reader, at in edges:
+        if d.chance(0.5) and (value := d.values[reader.input[at]]).type.HasField("tensor_type"):
+            cast = d.chance(0.75)
+            with suppress(Unfit):
+                attributes = {"to": value.type.tensor_type.elem_type} if cast else {}
+                reader.input[at] = d.node("Cast" if cast else "Identity", [value], attributes)[0].name
+                made = max((place + 1 for place, each in enumerate(d.nodes) if value.name in each.output), default=0)
+                # Passes visit the nodes in order, so its place matters.
+                d.nodes.insert(d.rng.choice([made, made, d.nodes.index(reader)]), d.nodes.pop())
 
 
 def _in_a_branch(d: Draft, outputs: list[Value]) -> list[Value]:

@@ -21,6 +21,11 @@ def axis(d: Draft, x: Value) -> int:
     return d.rng.randrange(-x.rank, x.rank)
 
 
+def optional_axis(d: Draft, x: Value) -> int | None:
+    """A scalar has none, not even the default one."""
+    return d.rng.choice([axis(d, x), axis(d, x), None])
+
+
 def axes_of(d: Draft, rank: int, count: int) -> list[int]:
     """In any order, and counted from either end."""
     if count > rank:
@@ -97,10 +102,10 @@ def transposed(x: Any, perm: Any = permutation) -> Op:
 
 def reshaping(d: Draft, x: Value) -> dict[str, Any]:
     sizes = refactored(d, x)
-    if 0 in sizes:
-        if d.opset < 14:
-            raise Unfit
-        return {"shape": sizes, "allowzero": 1}
+    if 0 in sizes and (d.opset < 14 or d.chance(0.5)):
+        return {"shape": [size or -1 for size in sizes]}
+    if 0 in sizes:  # any shape with a zero will do
+        return {"shape": [size * d.chance(0.4) for size in sizes], "allowzero": 1}
     at = d.rng.randrange(len(sizes))
     if d.chance(0.4):
         sizes[at] = -1

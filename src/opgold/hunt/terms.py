@@ -19,7 +19,7 @@ _BENT = 0.15  # with a pattern's several choices, most of its models are then be
 _SIZES = (1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 8, 17)
 _MOST_ELEMENTS = 2000
 _SWAPPABLE = {"Add": 0.3, "Mul": 0.3, "Max": 0.3, "Min": 0.3, "Sub": 0.08, "Equal": 0.3}
-_WEIGHTS = {"float32": 12, "float16": 2, "float64": 2, "int32": 2, "int64": 2}  # any other has 1
+_WEIGHTS = {"float32": 8, "float16": 2, "float64": 2, "int32": 2, "int64": 2}  # any other has 1
 USUAL = (*FLOATS, "int32", "int64")
 
 

@@ -46,7 +46,7 @@ cast = same(usually(x, Op("Cast", x, to=element_type(*FLOATS))))
 skip = Op("Add", usually(tokens, Op("Add", tokens, weight)), operand(usually(its_shape, broadcast)))
 biased = Op("Add", REAL, weight)
 
-TURNS = 4
+TURNS = 3
 PATTERNS = {
     "operators": one_of(
         batch_norm(image),

@@ -19,6 +19,7 @@ from opgold.hunt.parts import (
     moved,
     ones,
     operand,
+    optional_axis,
     permutation,
     reshaping,
     scalar,
@@ -44,7 +45,7 @@ from opgold.hunt.terms import (
 
 order = same(permutation)
 turned = Op("Transpose", Input(shapes(2, 4)), perm=order)
-sparse = Input(shapes(1, 4, empty=0.3))
+sparse = Input(shapes(1, 4, empty=0.4))
 divisor = Input(values=nonzero)
 flag = Input(shapes(1, 3), dtypes=("bool",))
 TYPES = element_type(*SIGNED, "uint8", "bool", "float32", "float16")
@@ -66,7 +67,7 @@ def through(x: Any) -> Any:
         Op("Add Mul Max Sub", x, operand()),
         Op("Softmax LogSoftmax Hardmax", x, axis=axis),
         Op("ReduceSum ReduceMax ReduceMean ReduceL1", x, axes=maybe(axes), keepdims=FLAG, noop_with_empty_axes=FLAG),
-        Op("ArgMax ArgMin", x, axis=maybe(axis), keepdims=FLAG),
+        Op("ArgMax ArgMin", x, axis=optional_axis, keepdims=FLAG),
         Op("Shape", x, start=maybe(1, -1, -9), end=maybe(1, -1, 9)),
         Op("Where", Const(shape=broadcast, dtype="bool"), x, operand(within)),
     )
@@ -91,7 +92,7 @@ def size_of(x: Any, at: Any) -> Op:
 batch = Input(shapes(3, 3))
 sizes = Op("Concat", size_of(batch, usually(np.array(0), np.array(1), np.array(-1))), np.array([-1]), axis=0)
 
-TURNS = 3
+TURNS = 4
 PATTERNS = {
     "transpose-moved": transposed(moved(turned), back),
     "transpose-through": transposed(through(turned), back),
@@ -105,8 +106,8 @@ PATTERNS = {
     ),
     "transpose-resize": transposed(Op("Resize", transposed(image), more=resizing), permutation),
     "moved-twice": moved(moved(X)),
+    "reshapes": Op("Reshape", Op("Reshape", sparse, more=reshaping), more=reshaping),
     "repeated": one_of(
-        Op("Reshape", Op("Reshape", sparse, more=reshaping), more=reshaping),
         Op("Slice", Op("Slice", X, more=slicing), more=slicing),
         Op("Concat", Op("Concat", X, X, axis=axis), operand(its_shape), axis=axis),
     ),

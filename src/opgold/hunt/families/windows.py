@@ -19,7 +19,7 @@ def window(d: Draft, x: Value, *, dilated: bool = True) -> dict[str, Any]:
     sizes = x.shape[2:]
     if not sizes or min(sizes) < 1:
         raise Unfit
-    kernel = [d.rng.randint(1, min(size, 3)) for size in sizes]
+    kernel = [min(size, d.rng.choice([1, 2, 2, 3, 3, 3])) for size in sizes]
     spread = dilated and d.chance(0.3)
     dilations = [2 if spread and 2 * width - 1 <= size else 1 for width, size in zip(kernel, sizes, strict=True)]
     margins = d.rng.choice(["SAME_UPPER", "SAME_LOWER", "VALID", None, "pads", "pads", "pads"])
@@ -102,7 +102,7 @@ def per_channel(d: Draft, x: Value) -> Any:
 
 def margins(d: Draft, x: Value) -> list[int]:
     first = 2 if d.chance(0.9) else 0
-    return [d.rng.choice([0, 1, 1, 2]) if at >= first else 0 for at in [*range(x.rank)] * 2]
+    return [d.rng.choice([0, 0, 1, 1, 1, 1, 1, 2]) if at >= first else 0 for at in [*range(x.rank)] * 2]
 
 
 def conv(x: Any) -> Op:
