@@ -97,3 +97,11 @@ def parse_command(command, *arguments):
     devices = [value for flag, value in pairwise(arguments) if flag == "--device" or value.startswith("htp-")]
     runtimes = [value.partition("@")[0] for flag, value in pairwise(arguments) if flag == "--runtime"]
     assert Selection(devices, runtimes).devices
+
+
+def test_help_describes_every_public_name():
+    """The reference sends its readers there."""
+    members = dict(inspect.getmembers(opgold))
+    for public in opgold.__all__:
+        described = members[public].__doc__ or ""
+        assert described.rstrip().endswith("."), f"{public} needs a docstring"
