@@ -41,6 +41,13 @@ OPEN = [
     ("ScatterElements(d, i, x)", f32([1, 2]), f32([nan, nan]), SCATTER, "two updates"),
     ("ScatterND(d, j, x)", f32([1, 2]), f32([2, 2]), SCATTER, "two updates"),
     ("Clip(x, k)", f32([inf]), f32([-inf]), {"k": f32(0)}, "has no max"),
+    (
+        'GridSample<mode="bicubic", padding_mode="border">(k, x)',
+        f32([[[[-1.1, 0]]]]),
+        f32([[[[-1, 0]]]]),
+        {"k": f32([[[[1, 9], [4, 6]]]])},
+        "beyond the border",
+    ),
     ("Squeeze(x, a)", f32([1]), f32([1, 2]), {"a": i64([])}, "empty list of axes"),
     ('ai.onnx.ml.Normalizer<norm="MAX">(x)', f32([[-8, 2]]), f32([[8, -2]]), {}, "largest magnitude"),
 ]

@@ -210,6 +210,14 @@ def _is_nearest(call: _Call) -> bool:
     return bool(attribute(call.node, "mode", b"nearest") == b"nearest")
 
 
+@_rule("GridSample")
+def _cubic_beyond_the_border(call: _Call) -> str | None:
+    """onnx.reference moves the point to the border. PyTorch and ONNX Runtime move each of its neighbours there."""
+    is_cubic = attribute(call.node, "mode") in (b"bicubic", b"cubic")
+    disputed = is_cubic and attribute(call.node, "padding_mode") == b"border" and (abs(call.inputs[1]) > 1).any()
+    return "whether a cubic GridSample clamps a point beyond the border or its neighbours" if disputed else None
+
+
 @_rule("Squeeze")
 def _no_axes(call: _Call) -> str | None:
     axes = call.inputs[1] if call.inputs[1:] else attribute(call.node, "axes")

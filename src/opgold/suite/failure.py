@@ -62,5 +62,7 @@ def without_path(message: str) -> str:
 
 
 def _cause(message: str) -> str:
-    line = without_path(message).strip().rpartition("\n")[2]
+    lines = without_path(message).strip().split("\n")
+    # A last line of mere punctuation, such as the bracket that closes a list of errors, would fit any refusal.
+    line = next((line for line in reversed(lines) if re.search(r"\w", line)), lines[-1])
     return _PREAMBLE.split(line)[-1].strip() or line
