@@ -1,6 +1,6 @@
 """A Transpose of the batch axes, then a Cast, then MatMul with a matrix kills the process as the model is optimised.
 
-A float16 model needs no Cast of its own. No upstream report is known.
+A float16 model needs no Cast of its own. Turning off NchwcTransformer, where it dies, cures it.
 """
 
 from opgold import Case, Known, Onnx, Suite, uniform
@@ -15,6 +15,7 @@ def case(name, text, x_dtype, w_dtype, **fields):
 
 
 suite = Suite(
+    issue="https://github.com/microsoft/onnxruntime/issues/28392",
     runtimes=["onnxruntime"],
     cases=[
         case(

@@ -29,6 +29,15 @@ def test_the_suites_are_green_on_three_releases_one_of_them_before_numpy_2():
     assert numpy == {"1.17.3": "1", "1.22.1": "2", "1.31.1": "2"}
 
 
+def test_a_refusal_that_ends_in_a_bracket_is_suggested_by_its_words(tmp_path):
+    path = tmp_path / "suites/ort/quick_gelu_double.py"
+    path.parent.mkdir(parents=True)
+    path.write_text((ROOT / "suites/ort/quick_gelu_double.py").read_text().replace("QuickGelu(1)", "other words"))
+    shutil.copytree(ROOT / "golden/ort/quick_gelu_double", tmp_path / "golden/ort/quick_gelu_double")
+    run = run_opgold("sweep", path, "--runtime=onnxruntime", "--releases=1.22.1")
+    assert 'the following type (tensor(double))")' in run.output
+
+
 def test_a_sweep_corrects_a_known_range_and_goes_on_past_a_missing_release(tmp_path):
     path = tmp_path / PAD
     path.parent.mkdir(parents=True)
