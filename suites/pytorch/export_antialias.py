@@ -1,8 +1,8 @@
 """torch.onnx exports antialiased interpolation with other weights at the image's edges than PyTorch's."""
 
-from packaging.version import Version
+from opgold import Case, Suite, Torch, uniform
 
-from opgold import Case, Known, Requires, Suite, Torch, uniform
+from .onnxscript_releases import RUNTIMES, wrong_before
 
 
 def shrink(antialias):
@@ -16,16 +16,11 @@ def shrink(antialias):
 
 
 INPUTS = {"x": uniform(shape=(1, 1, 8, 10))}
-# onnxscript translates the operator, so the range is of its releases. 0.6.0 is the oldest that was tried.
-OLD = Requires("onnxscript before 0.7.1", lambda on: Version(on.facts["onnxscript"]) < Version("0.7.1"))
-KNOWN = [
-    Known("torch.onnx:onnxscript<0.7.1", outcome="wrong", mismatch="values"),
-    Known("torch.onnx", requires=OLD, outcome="wrong", mismatch="values"),
-]
+KNOWN = wrong_before("0.7.1")  # 0.6.0 is the oldest that was tried
 
 suite = Suite(
     issue="https://github.com/pytorch/pytorch/issues/183546",
-    runtimes=["torch.onnx", "torch.onnx:onnxscript"],
+    runtimes=RUNTIMES,
     cases=[
         Case("antialiased", Torch(shrink, antialias=True), inputs=INPUTS, known=KNOWN),
         Case("plain", Torch(shrink, antialias=False), inputs=INPUTS),
