@@ -11,6 +11,8 @@ import onnx
 import pytest
 
 from opgold import Onnx
+from opgold.errors import BadInput
+from opgold.hunt.ledger import Ledger
 from support.runs import run_opgold, user_environment
 
 CONVERTERS = """
@@ -93,6 +95,13 @@ def test_a_folder_holds_the_right_outputs_and_its_suite_tracks_the_cause(here, f
 def test_a_seed_is_not_merged_twice(here, first):
     ran = run_opgold("hunt", "--merge", "first", "--merge", "first", "--out", "twice", cwd=here)
     assert (ran.status, "share a seed" in ran.output) == (2, True)
+
+
+@pytest.mark.parametrize("damage", [{"fates": {"RIGHT": "3"}}, {"fates": {"LOST": 3}}, {"seeds": "x"}])
+def test_a_damaged_ledger_is_refused(here, first, tmp_path, damage):
+    (tmp_path / "hunt.json").write_text(json.dumps(ledger(here / "first") | damage))
+    with pytest.raises(BadInput, match="damaged"):
+        Ledger.load(tmp_path)
 
 
 def test_a_hunt_that_checked_nothing_is_red(here):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from opgold.engine.core import Engine
 from opgold.engine.run import Run
+from opgold.formats import find_format
 from opgold.formats.onnx.graphs import onnx_artifact
 from opgold.hunt.bends import bends_of, straightened
 from opgold.hunt.causes import Cause, Symptom, at_any_level, specimen_of
@@ -16,7 +17,7 @@ from opgold.spec import Passes
 from opgold.suite.case import Case
 from opgold.suite.failure import Failure
 from opgold.suite.outcomes import Outcome
-from opgold.suite.target import Target
+from opgold.suite.target import Runtime, Target
 from opgold.triage.blame import Blame, blame, passes_of
 from opgold.triage.reduce.reducer import reduce
 from opgold.triage.suspect import NotReproduced, Suspect, accuse, confirm
@@ -62,8 +63,8 @@ class Inquiry:
         return Test(name, case, lambda: data, checking=Checking.ALL)
 
     def witness(self, test: Test) -> Run | None:
-        """A run that agrees with the oracle about this model: on the baseline, or without optimisation."""
-        runs = (self.engine.run(test, each) for each in (self.baseline, self._excuses.plain) if each)
+        """A run that agrees with the oracle about this model: on the baseline, unoptimised, or on reference kernels."""
+        runs = (self.engine.run(test, each) for each in (self.baseline, self._excuses.plain, self._reference) if each)
         if (key := (test.read, test.ignored)) != self._witnessed[0]:  # each step asks, and a crash is slow to repeat
             self._witnessed = key, next((run for run in runs if run.right), None)
         return self._witnessed[1]
@@ -143,6 +144,17 @@ class Inquiry:
             elif Failure.seen_in(again.seen).same_as(failure) and not self.excuse(again):
                 run, specimen = (again, plainer) if not witnessed or self.witness(test) else (run, specimen)
         return run, needs
+
+    @cached_property
+    def _reference(self) -> Target | None:
+        """If it is right, opgold's own converter is cleared too."""
+        runtime = self.target.runtime
+        label = None if runtime.spec.runs_on else find_format(runtime.spec.formats[0]).reference_runtime
+        return (
+            Target(Runtime.parse(label))
+            if label and label != runtime.label and "onnx" not in runtime.spec.formats
+            else None
+        )
 
     @cached_property
     def _passes(self) -> Passes | None:

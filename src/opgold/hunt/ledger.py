@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
+from operator import index
 from pathlib import Path
 from typing import Any
 
@@ -85,8 +86,11 @@ class Ledger:
         record = read_versioned(folder / NAME, _FORMAT)
         try:
             causes = [_cause(**each) for each in record["causes"]]
-            reasons = {fate: Counter(each) for fate, each in record["reasons"].items()}
-            return cls(record["target"], record["baseline"], record["seeds"], Counter(record["fates"]), reasons, causes)
+            reasons = {fate: _counts(each) for fate, each in record["reasons"].items()}
+            seeds, fates = [*map(index, record["seeds"])], _counts(record["fates"])
+            if unknown := fates.keys() - Fate.__members__:  # its models would go untold
+                raise ValueError(min(unknown))
+            return cls(str(record["target"]), str(record["baseline"]), seeds, fates, reasons, causes)
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             raise BadInput(f"{folder / NAME} is damaged ({error!r}). Leave it out, or hunt again.") from error
 
@@ -106,9 +110,14 @@ class Ledger:
         return lines
 
 
+def _counts(record: dict[str, Any]) -> Counter[str]:
+    return Counter({name: index(count) for name, count in record.items()})
+
+
 def _cause(symptom: dict[str, Any], passes: list[str], operators: list[str], **rest: Any) -> Cause:
     sets: dict[str, Any] = {name: frozenset(symptom[name]) for name in ("operators", "has", "needs")}
     cause = Cause(Symptom(**(symptom | sets)), tuple(passes), tuple(operators), **rest)
+    cause.models = index(cause.models)
     if Path(cause.folder).name != cause.folder or cause.folder == "..":
         raise ValueError(cause.folder)
     return cause
