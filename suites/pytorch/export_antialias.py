@@ -2,7 +2,7 @@
 
 from opgold import Case, Suite, Torch, uniform
 
-from .onnxscript_releases import RUNTIMES, wrong_before
+from .onnxscript_releases import CLAIM, RUNTIMES, wrong_before
 
 
 def shrink(antialias):
@@ -21,6 +21,7 @@ KNOWN = wrong_before("0.7.1")  # 0.6.0 is the oldest that was tried
 suite = Suite(
     issue="https://github.com/pytorch/pytorch/issues/183546",
     runtimes=RUNTIMES,
+    claim=CLAIM,
     cases=[
         Case("antialiased", Torch(shrink, antialias=True), inputs=INPUTS, known=KNOWN),
         Case("plain", Torch(shrink, antialias=False), inputs=INPUTS),

@@ -5,7 +5,7 @@ onnxscript 0.7.0 to 0.7.2 were tried.
 
 from opgold import Case, Suite, Torch, uniform
 
-from .onnxscript_releases import RUNTIMES, wrong_before
+from .onnxscript_releases import CLAIM, RUNTIMES, wrong_before
 
 
 def unshuffle():
@@ -21,5 +21,6 @@ def case(name, channels, **fields):
 suite = Suite(
     issue="https://github.com/microsoft/onnxscript/pull/2892",
     runtimes=RUNTIMES,
+    claim=CLAIM,
     cases=[case("two-channels", 2, known=wrong_before("0.7.1")), case("one-channel", 1)],
 )

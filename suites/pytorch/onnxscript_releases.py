@@ -2,9 +2,11 @@
 
 from packaging.version import Version
 
-from opgold import Known, Requires
+from opgold import Claim, Known, Requires
 
 RUNTIMES = ["torch.onnx", "torch.onnx:onnxscript"]
+# The default claim would also need torch.onnx with an old onnxscript, which only an interpreter of your own has.
+CLAIM = Claim(runtime="torch.onnx")
 
 
 def wrong_before(release, mismatch="values"):
