@@ -1,4 +1,7 @@
-"""Dynamic quantisation fails on a Conv with a bias if its weights are computed, as by a Cast from float16."""
+"""Dynamic quantisation fails on a Conv with a bias if its weights are computed, as by a Cast from float16.
+
+1.15 optimises the model first, which folds this Cast.
+"""
 
 import numpy as np
 
@@ -20,7 +23,10 @@ suite = Suite(
             "with-bias",
             "x, w, b",
             known=Known(
-                "onnxruntime.quantization:dynamic", outcome="refused", stage="convert", message="to be an initializer"
+                "onnxruntime.quantization:dynamic>=1.16",
+                outcome="refused",
+                stage="convert",
+                message="to be an initializer",
             ),
         ),
         case("no-bias", "x, w"),
