@@ -12,7 +12,7 @@ suite = Suite(
             "nan-among-numbers",
             Onnx("y = Erf(x)"),
             inputs={"x": [np.nan, 0.5, -0.5, np.nan, np.nan]},
-            known=[Known("onnxruntime<1.27", outcome="wrong", mismatch="nan", also="unoptimised")],
+            known=[Known("onnxruntime<1.27", outcome="wrong", mismatch="nan", arch="x86_64", also="unoptimised")],
         ),
     ],
 )

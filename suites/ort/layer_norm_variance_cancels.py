@@ -15,7 +15,10 @@ suite = Suite(
             "mean-of-40000",
             Onnx("y = LayerNormalization(x, scale)", constants={"scale": np.ones(4, np.float32)}),
             inputs={"x": [[40000.0, 40001.0, 40002.0, 40003.0]]},
-            known=[Known("onnxruntime<1.27", outcome="wrong", mismatch="nan", also="unoptimised")],
+            known=[
+                # On ARM64 the variance comes out far too large instead.
+                Known("onnxruntime<1.27", outcome="wrong", mismatch=["nan", "values"], also="unoptimised")
+            ],
         ),
     ],
 )
