@@ -294,3 +294,12 @@ def test_interpolation_keeps_all_of_float64(text, k):
     x, right = (np.ones(5), 1) if "Resize" in text else (np.arange(5.0), 2.275)
     y = oracle(text, {"x": x.reshape(1, 1, 1, 5)}, opset=20, constants={"k": k})["y"]
     np.testing.assert_allclose(y, right, rtol=1e-14)
+
+
+@pytest.mark.parametrize("transformation", ["half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"])
+@pytest.mark.parametrize("mode", ["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"])
+def test_nearest_elements_are_found_in_whole_numbers(transformation, mode):
+    text = f'y = Resize<coordinate_transformation_mode="{transformation}", nearest_mode="{mode}">(x, "", "", k)'
+    assert_agrees(text, {"x": real(1, 4, 8, 3)}, constants={"k": [1, 1, 16, 3]}, opset=19)
+    if transformation == "half_pixel":  # the middle of nine is the middle of seven
+        assert oracle(text, {"x": np.arange(7, dtype=f32)}, constants={"k": [9]}, opset=19)["y"][4] == 3

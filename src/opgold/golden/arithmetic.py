@@ -58,6 +58,12 @@ def weight_only_products(graph: onnx.GraphProto) -> set[str]:
     sources = {node.output[0]: node.input[0] for node in all_nodes(graph) if node.op_type == "DequantizeLinear"}
     if not sources:
         return set()
+    for node in all_nodes(graph):  # an optimiser removes these first
+        is_idle = node.op_type == "Identity" or (
+            node.op_type == "Cast" and attribute(node, "to") == onnx.TensorProto.FLOAT
+        )
+        if is_idle and node.input[0] in sources:
+            sources[node.output[0]] = sources[node.input[0]]
     stored = {tensor.name: tensor for tensor in all_tensors(graph)}
     stored |= {node.output[0]: node.attribute[0].t for node in all_nodes(graph) if node.op_type == "Constant"}
     matrices = {name for name, tensor in stored.items() if len(tensor.dims) == 2 and tensor.data_type in _FEW_BITS}

@@ -10,6 +10,7 @@ from onnx import numpy_helper
 from opgold.engine import goldens
 from opgold.engine.core import Engine
 from opgold.engine.run import Run
+from opgold.formats.onnx.graphs import all_nodes
 from opgold.golden.unknown import Unknown
 from opgold.hunt.causes import specimen_of
 from opgold.hunt.ledger import Fate
@@ -137,7 +138,7 @@ def _coarsest_step(run: Run) -> float:
     """In the units of the wrong outputs, and zero if nothing is quantised."""
     specimen = specimen_of(run)
     graph = specimen.model.graph
-    names = {node.input[1] for node in graph.node if node.op_type in ("QuantizeLinear", "DequantizeLinear")}
+    names = {node.input[1] for node in all_nodes(graph) if node.op_type in ("QuantizeLinear", "DequantizeLinear")}
     scales = [numpy_helper.to_array(each).ravel() for each in graph.initializer if each.name in names]
     if not scales:
         return 0.0

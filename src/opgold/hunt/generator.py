@@ -124,7 +124,9 @@ def _read(d: Draft, value: Value) -> Value:
 
 def _interpose(d: Draft) -> None:
     """Nodes that do nothing, on some edges. The pass that removes them then runs alongside the one under test."""
-    edges = [(node, at) for node in d.nodes for at, name in enumerate(node.input) if name and name not in d.constants]
+    # To the tolerance rule, two Casts in a row insist on the rounding between them.
+    passed_over = {"", *d.constants, *(node.output[0] for node in d.nodes if node.op_type == "Cast")}
+    edges = [(node, at) for node in d.nodes for at, name in enumerate(node.input) if name not in passed_over]
     for reader, at in edges:
         if d.chance(0.5) and (value := d.values[reader.input[at]]).type.HasField("tensor_type"):
             cast = d.chance(0.75)

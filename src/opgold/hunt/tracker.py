@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from opgold.engine.run import Run
-from opgold.errors import OpgoldError
 from opgold.formats.onnx.graphs import peek
 from opgold.hunt.causes import NO_NODE, Cause, Symptom, at_any_level, kin_of
 from opgold.hunt.generator import operators_of
@@ -76,7 +75,7 @@ class _SuiteCase:
     def _test(self) -> Test | None:
         try:
             data = self.source.read()
-        except OpgoldError:  # the suite's own run reports that
+        except Exception:  # it runs the suite's own code, and that suite's run reports the failure
             return None
         model = data.model
         is_small = model.format == "onnx" and not model.sidecars and len(model.read()) < _MOST_BYTES

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -54,8 +55,8 @@ def pin(core: int | None) -> None:
 
 
 def reset_peak_memory() -> None:
-    with suppress(OSError), open("/proc/self/clear_refs", "w") as control:
-        control.write("5")
+    with suppress(OSError), open("/proc/self/clear_refs", "wb", buffering=0) as control:
+        control.write(b"5")
 
 
 def memory() -> dict[str, float]:
@@ -68,9 +69,9 @@ def memory() -> dict[str, float]:
         import resource
 
         return {"peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
-    names = {"VmHWM:": "peak_memory_mb", "VmData:": "reserved_mb"}
-    with suppress(OSError), open("/proc/self/status") as status:
-        return {names[words[0]]: int(words[1]) / 1024 for words in map(str.split, status) if words[0] in names}
+    names = {b"VmHWM": "peak_memory_mb", b"VmData": "reserved_mb"}
+    with suppress(OSError), open("/proc/self/status", "rb", buffering=0) as status:
+        return {names[name]: int(size) / 1024 for name, size in re.findall(rb"(VmHWM|VmData):\s*(\d+)", status.read())}
     return {}
 
 

@@ -1,5 +1,6 @@
 """Operators that arrange values and do no arithmetic."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,19 @@ from onnx.reference.ops import load_op, op_resize
 from opgold.golden.operators.windows import Array
 
 _SLICE_SETTINGS = ("starts", "ends", "axes", "steps")  # attributes before opset 10
+# Where each of `new` elements lies among `old` ones, as a fraction of whole numbers.
+_PLACES: dict[str, Callable[..., Any]] = {
+    "half_pixel": lambda at, old, new: ((2 * at + 1) * old - new, 2 * new),
+    "pytorch_half_pixel": lambda at, old, new: (((2 * at + 1) * old - new) * (new > 1), 2 * new),
+    "asymmetric": lambda at, old, new: (at * old, new),
+    "align_corners": lambda at, old, new: (at * (old - 1), max(new - 1, 1)),
+}
+_NEAREST: dict[str, Callable[..., Any]] = {
+    "floor": lambda above, below: above // below,
+    "ceil": lambda above, below: -(-above // below),
+    "round_prefer_floor": lambda above, below: -((below - 2 * above) // (2 * below)),
+    "round_prefer_ceil": lambda above, below: (2 * above + below) // (2 * below),
+}
 
 
 class Loop(OpRun):
@@ -92,13 +106,23 @@ class Slice(OpRun):
 
 
 class Resize(op_resize.Resize):
-    """The reference finds the nearest element by weighing its neighbours with zero, so an infinity spoils them."""
+    """The reference finds the nearest element by weighing its neighbours with zero, so an infinity spoils them.
+
+    It also rounds the ratio of two sizes, which moves a place that lies exactly on an element, or between two.
+    """
 
     def _run(self, x: Array, *inputs: Any, **given: Any) -> Any:  # type: ignore[override]
         resize: Any = super()._run
         if given["mode"] != "nearest":
             # As a float32 it would make the weights float32 too.
             return resize(x, *inputs, **given | {"cubic_coeff_a": float(given["cubic_coeff_a"])})
+        sizes, transformation = inputs[2] if inputs[2:] else None, given["coordinate_transformation_mode"]
+        stretches = given.get("keep_aspect_ratio_policy") in (None, "stretch")
+        if sizes is not None and sizes.size and stretches and transformation in _PLACES:
+            for axis, size in zip(given.get("axes") or range(x.ndim), sizes.tolist(), strict=True):
+                place = _PLACES[transformation](np.arange(size), x.shape[axis], size)
+                x = x.take(_NEAREST[given["nearest_mode"]](*place), axis, mode="clip")
+            return (x,)
         numbered = np.arange(x.size, dtype=np.float64).reshape(x.shape)
         chosen = resize(numbered, *inputs, **given | {"extrapolation_value": -1.0})[0].astype(np.int64)
         return (np.append(x, np.asarray(given["extrapolation_value"]).astype(x.dtype))[chosen],)
