@@ -98,6 +98,8 @@ class Spec:
     variants: tuple[str, ...] = ()
     default_variant: str = ""  # what the bare name stands for
     emulated: tuple[str, ...] = ()  # variants that imitate the real thing: labelled, and never timed
+    # Not public. For a variant: the others whose passes or kernels it uses, and whose reports are hints for it too.
+    shares_bugs: Mapping[str, tuple[str, ...]] = field(default_factory=dict, kw_only=True)
     options: tuple[str, ...] = ()  # the keys that it takes from a case's options
     # For a runtime that converts models itself: the variant that evaluates what it made, to tell whose a fault is.
     without_kernels: str | None = None

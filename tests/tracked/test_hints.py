@@ -71,7 +71,7 @@ def test_the_modes_must_be_alike(session, mode, named):
 def test_a_bug_that_only_changed_its_symptom_is_not_called_fixed(session):
     model = Onnx('y = Pad<mode="reflect">(x, pads)', constants={"pads": [1, 1]})
     text = hints(session, model, {"x": [1.0, 2, 3]}, runtime=OLD)
-    assert "No fix is known: https://github.com/microsoft/onnxruntime/issues/8265" in text
+    assert "No release is known to fix it: https://github.com/microsoft/onnxruntime/issues/8265" in text
 
 
 def test_an_upgrade_is_told_what_it_brings_and_leaves_and_stays_green(tmp_path):

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,10 +14,13 @@ from opgold.sources.tests import Test, TestData
 from opgold.suite.case import Refusal
 from opgold.suite.known import Known, one_or_many
 from opgold.suite.target import Runtime
+from opgold.worker.job import Artifact
 
 INDEX = Path(__file__).with_name("reports.json")
+# A suite puts these around its bug, to feed it or to show it. A user's model has others there.
+_BYSTANDERS = ("Identity", "Neg", "Relu", "Reciprocal", "Exp", "Log", "Dropout")
 
-Outline = Mapping[str, frozenset[Operation]]  # a model's operations, by the vocabulary that names them
+Outline = dict[str, frozenset[Operation]]  # a model's operations, by the vocabulary that names them
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,24 @@ class Tracked:
     variants: list[str]
     releases: str  # `packaging` specifiers
     outcome: str
+    stage: str | None
+    mismatches: list[str]  # their kinds; empty for any
     messages: list[str]  # the failure contains one of these
     only: str  # the devices or the condition that it is limited to
-    outline: Outline  # empty if only PyTorch could read the model
+    outline: Outline  # empty if only PyTorch could read the model, or if its operators play no part
 
 
-def outline_of(data: TestData, runtime: Runtime, options: Mapping[str, Any]) -> Outline:
-    """As the model is written, and as this runtime gets it."""
-    models = [data.model]
-    with suppress(Unconvertible):
-        models.append(formats.convert(data.model, runtime.spec.formats, data.inputs, options))
-    own = {formats.find_format(model.format): model for model in models}
-    return {each.vocabulary: frozenset(each.operations(model)) for each, model in own.items() if each.vocabulary}
+def outline_of(model: Artifact) -> Outline:
+    own = formats.find_format(model.format)
+    return {own.vocabulary: frozenset(own.operations(model))} if own.vocabulary else {}
+
+
+def lowered_outline(data: TestData, runtime: Runtime, options: Mapping[str, Any]) -> Outline:
+    """Of the model as this runtime gets it."""
+    try:
+        return outline_of(formats.convert(data.model, runtime.spec.formats, data.inputs, options))
+    except Unconvertible:
+        return {}
 
 
 def index_text(tests: Iterable[Test]) -> str:
@@ -68,22 +76,33 @@ def _entries(test: Test) -> Iterator[dict[str, Any]]:
         return
     for known in test.case.known:
         runtime = known.range.runtime
-        readable = not (test.format and test.format.own_oracle)
-        outline = outline_of(test.read(), runtime, test.case.options) if readable else {}
+        outline: Outline = {}
+        if not (test.format and test.format.own_oracle):
+            outline = outline_of((data := test.read()).model) | lowered_outline(data, runtime, test.case.options)
         yield {
             "source": test.issue or test.id.partition("::")[0],
             "title": test.title,
             "runtime": runtime.name,
             "variants": [runtime.variant, *one_or_many(known.also)],
-            "releases": str(known.range.specifiers),
+            "releases": ",".join(sorted(map(str, known.range.specifiers))),
             "outcome": known.outcome,
+            "stage": known.stage,
+            "mismatches": one_or_many(known.mismatch),
             "messages": one_or_many(known.message),
             "only": _limits(known, test),
             "outline": {
-                name: sorted((operator, *map(sorted, sets)) for operator, *sets in operations)
+                name: sorted((operator, *map(sorted, sets)) for operator, *sets in needed)
                 for name, operations in outline.items()
+                if (needed := _needed(operations, test.title))
             },
         }
+
+
+def _needed(operations: frozenset[Operation], title: str) -> frozenset[Operation]:
+    """Without the bystanders that the title does not name."""
+    idle = {name for name in _BYSTANDERS if name.lower() not in title.lower()}
+    edges = {f"after {name}" for name in idle}
+    return frozenset(each._replace(traits=each.traits - edges) for each in operations if each.operator not in idle)
 
 
 def _limits(known: Known, test: Test) -> str:

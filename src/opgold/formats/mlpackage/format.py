@@ -9,11 +9,11 @@ from pathlib import Path
 
 from opgold.errors import BadInput
 from opgold.files import explained
-from opgold.formats import Format, Layers, Operation
+from opgold.formats import Format, Layers
 from opgold.formats.fingerprint import digest
 from opgold.formats.impostors import BAD_DOWNLOADS, refuse_impostor, refuse_missing
 from opgold.formats.limits import Limits
-from opgold.formats.mlpackage.description import Function, chosen_function, count_products, operators, read_functions
+from opgold.formats.mlpackage.description import Function, chosen_function, count_products, read_functions
 from opgold.formats.mlpackage.manifest import parts
 from opgold.formats.ports import Port, Roles
 from opgold.worker.job import Artifact
@@ -26,7 +26,7 @@ class MlPackageFormat(Format):
     evaluator = "coreml:emulated"
     is_folder = True
     has_signatures = True
-    vocabulary = "mil"
+    # No vocabulary: the reports in MIL are of the passes of coremltools, which a package has behind it.
 
     def open(self, path: Path, limits: Limits) -> Artifact:
         if not path.is_dir():
@@ -57,9 +57,6 @@ class MlPackageFormat(Format):
 
     def layers(self, model: Artifact) -> Layers:
         return Layers(count_products(model))
-
-    def operations(self, model: Artifact) -> set[Operation]:
-        return set(map(Operation, operators(model)))
 
     def roles(self, model: Artifact) -> Roles:
         return _UsualShapes(chosen_function(model))

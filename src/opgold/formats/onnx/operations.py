@@ -47,15 +47,18 @@ def operations_of_model(model: onnx.ModelProto) -> set[Operation]:
 
 
 def operations_of(graph: onnx.GraphProto | onnx.FunctionProto, types: dict[str, np.dtype[Any]]) -> Iterator[Operation]:
+    """ONNX Runtime's FusedConv, FusedGemm and FusedMatMul count as the operators whose kernels they run."""
     nodes = [node for node in all_nodes(graph) if node.op_type != "Constant"]
     makers = {name: node.op_type for node in nodes for name in node.output if name}
     inputs = graph.input if isinstance(graph, onnx.GraphProto) else ()
     empty = {each.name for each in inputs if _NO_SIZE in each.type.tensor_type.shape.dim}
     for node in nodes:
-        ends = [types[name].name for name in (*node.input[:1], *node.output[:1]) if name in types]
+        ends = (*node.input[:1], *node.output[:1])
+        # Past an operator that ONNX does not know, half of a pair of types would pass for the whole.
+        kinds = frozenset(types[name].name for name in ends if types.keys() >= {*ends})
         traits = {*_traits(node), *(f"after {makers[name]}" for name in node.input if name in makers)}
         traits |= {"empty"} if empty.intersection(node.input) else set()
-        yield Operation(node.op_type, frozenset(ends), frozenset(_modes(node)), frozenset(traits))
+        yield Operation(node.op_type.removeprefix("Fused"), kinds, frozenset(_modes(node)), frozenset(traits))
 
 
 def _modes(node: onnx.NodeProto) -> Iterator[str]:

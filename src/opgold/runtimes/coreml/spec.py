@@ -18,6 +18,7 @@ SPEC = Spec(
     formats=("mil", "mlpackage"),
     variants=("emulated",),
     emulated=("emulated",),
+    shares_bugs={"": ("emulated",)},
     options=OPTION_NAMES,
     pins=(("*", "<8", ("numpy<2", "protobuf<4")),),
     python="<3.14",

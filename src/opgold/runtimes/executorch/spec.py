@@ -18,6 +18,7 @@ SPEC = Spec(
     formats=FORMATS,
     variants=("xnnpack", "portable", "edge"),
     emulated=("edge",),
+    shares_bugs={"": ("xnnpack", "portable", "edge"), "xnnpack": ("", "portable", "edge"), "portable": ("edge",)},
     without_kernels="edge",
     pins=tuple(("*", own, (f"torch=={torch}",)) for own, torch in _TORCH_FOR.items()),
     own_environment="1.5.1",

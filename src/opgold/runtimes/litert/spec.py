@@ -13,6 +13,7 @@ SPEC = Spec(
     module="ai_edge_litert",
     formats=("tflite", "circle"),
     variants=("xnnpack", "builtin", "reference"),
+    shares_bugs={"": ("xnnpack", "builtin"), "xnnpack": ("", "builtin")},
     pins=(("*", "<1.1", ("numpy<2",)),),
     annotate=explain_bad_file,
     repro=Repro(Path(__file__).with_name("repro.py.jinja"), script_parts, checks_placement=True),

@@ -26,6 +26,9 @@ _ITSELF = Spec(
     module="onnxruntime",
     formats=("onnx", "ort"),
     variants=("unoptimised", *ACCELERATORS),
+    # An accelerator gets its graph from the same optimiser, and falls back to the same kernels. QNN's plugin has
+    # releases of its own, which the ranges of those reports do not speak of.
+    shares_bugs={name: ("",) for name in ACCELERATORS if name != "qnn"},
     options=OPTIONS,
     pins=(("*", "<1.19", ("numpy<2",)), ("webgpu", ">=1.24.4", ("onnxruntime-ep-webgpu",))),
     annotate=annotate,
