@@ -48,6 +48,13 @@ OPEN = [
         {"k": f32([[[[1, 9], [4, 6]]]])},
         "beyond the border",
     ),
+    (
+        'GridSample<mode="bicubic", padding_mode="border", align_corners=1>(k, x)',
+        f32([[[[0, 2.9]]]]),
+        f32([[[[2, 3]]]]),
+        {"k": f32([[[[1, 9, 2], [4, 6, 8]]]])},
+        "beyond the border",
+    ),
     ("Squeeze(x, a)", f32([1]), f32([1, 2]), {"a": i64([])}, "empty list of axes"),
     ('ai.onnx.ml.Normalizer<norm="MAX">(x)', f32([[-8, 2]]), f32([[8, -2]]), {}, "largest magnitude"),
 ]

@@ -212,10 +212,17 @@ def _is_nearest(call: _Call) -> bool:
 
 @_rule("GridSample")
 def _cubic_beyond_the_border(call: _Call) -> str | None:
-    """onnx.reference moves the point to the border. PyTorch and ONNX Runtime move each of its neighbours there."""
+    """The text and onnx.reference move the point to the border. PyTorch, which the text cites, moves its neighbours.
+
+    They agree again from one pixel beyond the outermost centre, where every neighbour that counts is that pixel.
+    """
     is_cubic = attribute(call.node, "mode") in (b"bicubic", b"cubic")
-    disputed = is_cubic and attribute(call.node, "padding_mode") == b"border" and (abs(call.inputs[1]) > 1).any()
-    return "whether a cubic GridSample clamps a point beyond the border or its neighbours" if disputed else None
+    if not is_cubic or attribute(call.node, "padding_mode") != b"border":
+        return None
+    reach, sizes = abs(call.inputs[1].astype(np.float64)), np.array(call.x.shape[:1:-1])
+    is_near = reach * (sizes - attribute(call.node, "align_corners", 0)) < sizes + 1
+    disputed = ((reach > 1) & is_near & (sizes > 1)).any()
+    return "whether a cubic GridSample clamps a point just beyond the border or its neighbours" if disputed else None
 
 
 @_rule("Squeeze")
