@@ -1,4 +1,8 @@
-"""AveragePool with count_include_pad reads the wrong pad for an axis's end, so uneven padding is miscounted."""
+"""AveragePool with count_include_pad reads the wrong pad for an axis's end, so uneven padding is miscounted.
+
+Also reported as https://github.com/microsoft/onnxruntime/issues/24681 and
+https://github.com/microsoft/onnxruntime/issues/26708.
+"""
 
 from opgold import Case, Known, Onnx, Suite, uniform
 

@@ -1,4 +1,7 @@
-"""A float16 Clip with no upper bound clips at zero."""
+"""A float16 Clip with no upper bound clips at zero.
+
+Also reported as https://github.com/microsoft/onnxruntime/issues/21957.
+"""
 
 import numpy as np
 

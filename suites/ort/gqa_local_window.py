@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from opgold import Case, Known, Onnx, Suite, uniform
+from opgold import Case, Known, Onnx, Releases, Requires, Suite, uniform
+
+HAS_WINDOW = Requires("onnxruntime 1.18, for the operator on the CPU", Releases.parse("onnxruntime>=1.18").has)
 
 suite = Suite(
     issue="https://github.com/microsoft/onnxruntime/pull/25927",
@@ -22,17 +24,8 @@ suite = Suite(
             ),
             inputs={name: uniform(shape=(1, 4, 8)) for name in "qkv"},
             contested="The fix changed what local_window_size means, to match the models that it is used for.",
-            known=[
-                # These lack the operator, its window or float32.
-                Known(
-                    "onnxruntime<1.18",
-                    outcome="refused",
-                    stage="load",
-                    message="GroupQueryAttention",
-                    also="unoptimised",
-                ),
-                Known("onnxruntime>=1.18,<1.24", outcome="wrong", mismatch="values", also="unoptimised"),
-            ],
+            requires=HAS_WINDOW,
+            known=[Known("onnxruntime>=1.18,<1.24", outcome="wrong", mismatch="values", also="unoptimised")],
         ),
     ],
 )

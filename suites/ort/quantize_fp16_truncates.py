@@ -6,7 +6,9 @@ https://github.com/microsoft/onnxruntime/pull/32452.
 
 import numpy as np
 
-from opgold import Case, Known, Onnx, Suite
+from opgold import Case, Known, Onnx, Releases, Requires, Suite
+
+HAS_FLOAT16 = Requires("onnxruntime 1.16, to quantise float16", Releases.parse("onnxruntime>=1.16").has)
 
 
 def case(name, dtype, **fields):
@@ -21,13 +23,8 @@ suite = Suite(
         case(
             "float16",
             np.float16,
-            known=[
-                # These have no kernel for float16.
-                Known(
-                    "onnxruntime<1.16", outcome="refused", stage="load", message="Version mismatch", also="unoptimised"
-                ),
-                Known("onnxruntime>=1.16,<1.30", outcome="wrong", mismatch="values", also="unoptimised"),
-            ],
+            requires=HAS_FLOAT16,
+            known=[Known("onnxruntime>=1.16,<1.30", outcome="wrong", mismatch="values", also="unoptimised")],
         ),
         case("float32", np.float32),
     ],

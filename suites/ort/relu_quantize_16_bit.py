@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from opgold import Case, Known, Onnx, Suite
+from opgold import Case, Known, Onnx, Releases, Requires, Suite
+
+HAS_16_BITS = Requires("onnxruntime 1.17, to quantise to 16 bits", Releases.parse("onnxruntime>=1.17").has)
 
 suite = Suite(
     issue="https://github.com/microsoft/onnxruntime/pull/20187",
@@ -20,17 +22,8 @@ suite = Suite(
                 outputs={"y": "int16[3]"},
             ),
             inputs={"x": [-3.0, -1.0, 2.0]},
-            known=[
-                # These do not quantise to 16 bits.
-                Known(
-                    "onnxruntime<1.17",
-                    outcome="refused",
-                    stage="load",
-                    message="Type 'tensor(int16)' of input parameter",
-                    also="unoptimised",
-                ),
-                Known("onnxruntime>=1.17,<1.18", outcome="wrong", mismatch="values"),
-            ],
+            requires=HAS_16_BITS,
+            known=[Known("onnxruntime>=1.17,<1.18", outcome="wrong", mismatch="values")],
         ),
     ],
 )

@@ -1,4 +1,7 @@
-"""A constant that is folded inside SequenceMap's body is defined twice once the operator is inlined."""
+"""A constant that is folded inside SequenceMap's body is defined twice once the operator is inlined.
+
+Also reported as https://github.com/microsoft/onnxruntime/issues/16296.
+"""
 
 from opgold import Case, Known, Onnx, Suite
 

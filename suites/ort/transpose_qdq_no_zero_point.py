@@ -1,4 +1,7 @@
-"""Moving a Transpose past an int8 DequantizeLinear with no zero point adds a QuantizeLinear of the wrong type."""
+"""Moving a Transpose past an int8 DequantizeLinear with no zero point adds a QuantizeLinear of the wrong type.
+
+Also reported as https://github.com/microsoft/onnxruntime/issues/28716.
+"""
 
 import numpy as np
 

@@ -1,13 +1,13 @@
-"""A float16 layer normalisation that is left spelt out overflows in its square on WebGPU, and zeroes the row.
+"""Before opset 17 a spelt-out float16 layer norm is not fused on WebGPU, so its square overflows and the row is lost.
 
-With a scale and a bias after it, the pattern is fused, and the fused kernel is right.
+Fixed by https://github.com/microsoft/onnxruntime/pull/32294. The fused kernel computes in float32.
 """
 
 import numpy as np
 
 from opgold import Case, Known, Onnx, Placement, Suite
 
-NORMALISE = """
+NORM = """
     mean = ReduceMean<axes=[-1]>(x)
     centred = Sub(x, mean)
     square = Pow(centred, two)
@@ -15,13 +15,16 @@ NORMALISE = """
     safe = Add(variance, epsilon)
     deviation = Sqrt(safe)
     normal = Div(centred, deviation)
+    scaled = Mul(normal, scale)
+    y = Add(scaled, bias)
 """
-CONSTANTS = {"two": np.float16(2), "epsilon": np.float16(1e-5)}
-AFFINE = {"scale": np.full(16, 2, np.float16), "bias": np.ones(16, np.float16)}
+CONSTANTS = {"two": 2, "epsilon": 1e-5, "scale": [2] * 16, "bias": [1] * 16}
 
 
-def case(name, model, **fields):
-    return Case(name, model, inputs={"x": np.float16([[800] + [1] * 15])}, placement=Placement(takes="all"), **fields)
+def case(opset, **fields):
+    model = Onnx(NORM, opset=opset, constants={name: np.float16(value) for name, value in CONSTANTS.items()})
+    inputs = {"x": np.float16([[800] + [1] * 15])}
+    return Case(f"opset-{opset}", model, inputs=inputs, placement=Placement(takes="all"), **fields)
 
 
 suite = Suite(
@@ -29,14 +32,10 @@ suite = Suite(
     runtimes=["onnxruntime:webgpu"],
     cases=[
         case(
-            "not-fused",
-            Onnx(NORMALISE, constants=CONSTANTS),
-            known=[Known("onnxruntime:webgpu", outcome="wrong", mismatch="values")],
-            contested="The square does not fit float16, the model's own type. Only the CPU computes it in float32.",
+            14,
+            known=[Known("onnxruntime:webgpu<1.30", outcome="wrong", mismatch="values")],
+            contested="The square does not fit float16, the model's own type. The CPU computes it in float32.",
         ),
-        case(
-            "fused",
-            Onnx(f"{NORMALISE} scaled = Mul(normal, scale)  y = Add(scaled, bias)", constants=CONSTANTS | AFFINE),
-        ),
+        case(17),
     ],
 )
