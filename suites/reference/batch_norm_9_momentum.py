@@ -3,6 +3,10 @@
 from opgold import Case, Known, Onnx, Suite
 
 CONSTANTS = {"scale": [3.0], "bias": [1.0], "mean": [2.0], "variance": [4.0]}
+KNOWN = [
+    Known("onnx.reference<1.14", outcome="refused", stage="run", message="unexpected keyword argument 'momentum'"),
+    Known("onnx.reference>=1.14", outcome="wrong", mismatch="values"),
+]
 
 
 def case(opset, **fields):
@@ -15,5 +19,5 @@ def case(opset, **fields):
 suite = Suite(
     issue="https://github.com/onnx/onnx/pull/8442",
     runtimes=["onnx.reference"],
-    cases=[case(13, known=[Known("onnx.reference", outcome="wrong", mismatch="values")]), case(15)],
+    cases=[case(13, known=KNOWN), case(15)],
 )
