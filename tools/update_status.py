@@ -19,24 +19,39 @@ from opgold.report.inputs import pair_files
 from opgold.report.records import read_records
 from opgold.report.runs import find_runs
 from opgold.sources.paths import find_tests
-from opgold.suite.target import Runtime
 
 ROOT = Path(__file__).parents[1]
 # The releases on which to run each suite that knows of a failure of that runtime.
 SWEEPS = {
     "onnxruntime": "1.15.0..",
+    "onnxruntime.quantization:static": "1.15.0..",
+    "onnxruntime.quantization:dynamic": "1.15.0..",
+    "onnxruntime:qnn": "2.4.0..",
+    "onnx.reference": "1.13.0..",
+    "onnx.version_converter": "1.13.0..",
+    "onnxconverter-common": "1.9.0..",
+    "onnxscript": "0.1.0..",
+    "onnxsim": "0.4.8..",
+    "onnxslim": "0.1.30..",
     "coreml:emulated": "7.1..",
-    "litert": "1.0..",
-    "onnx.reference": "1.22..",
-    "onnxruntime.quantization": "1.19.2..",
-    "onnxsim": "0.6.5..",
+    "litert": "1.0.0..",
+    "litert:builtin": "1.0.0..",
+    # Each of these installs a PyTorch.
+    "coremltools.torch": "8.0..",
+    "executorch": "1.4.1..",
+    "executorch:portable": "1.4.1..",
+    "executorch:xnnpack": "1.4.1..",
+    "litert-torch": "0.9.4..",
+    "torch.onnx:onnxscript": "0.7.0..",
 }
+NPU, ARM = "--device=htp-sm8650", "--device=arm64-a76"
+PYTORCH = ["torch.onnx", "coremltools.torch", "litert-torch", "tico", "executorch"]
 # pytest's arguments. What needs a large environment runs only when it is named.
 RUNS = [
     ["suites/", "--ignore=suites/pytorch", "--ignore=suites/qnn"],
-    ["suites/ort", "suites/arm64", "--device=arm64-a76"],
-    ["suites/qnn", "--device=htp-sm8650"],
-    ["suites/pytorch", *(f"--runtime={name}" for name in ("torch.onnx", "coremltools.torch", "tico", "executorch"))],
+    ["suites/ort", "suites/arm64", ARM],
+    ["suites/qnn", NPU],
+    ["suites/pytorch", *(f"--runtime={name}" for name in PYTORCH)],
 ]
 MOST_PAGE_BYTES = 10**6
 DETAIL_CHARACTERS = 250_000
@@ -46,10 +61,11 @@ def commands() -> Iterator[list[str]]:
     """The suites' own runs go last, so that their result stands where a sweep has the same release."""
     tests = find_tests(["suites"]).tests
     for runtime, releases in SWEEPS.items():
-        label = Runtime.parse(runtime).label
-        knowing = (test for test in tests if any(each.range.runtime.label == label for each in test.case.known))
+        knowing = (test for test in tests if any(each.range.runtime.label == runtime for each in test.case.known))
         files = sorted({test.id.partition("::")[0] for test in knowing})
-        yield ["opgold", "sweep", *files, "--runtime", runtime, "--releases", releases, "--results"]
+        device = [NPU] if runtime == "onnxruntime:qnn" else []
+        yield ["opgold", "sweep", *files, f"--runtime={runtime}", f"--releases={releases}", *device, "--results"]
+    yield ["opgold", "sweep", "suites/arm64", "--runtime=onnxruntime", "--releases=1.19.0..", ARM, "--results"]
     yield from (["pytest", "-q", *arguments, "--opgold-results"] for arguments in RUNS)
 
 
