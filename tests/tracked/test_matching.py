@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from opgold import Case, Onnx, Session, uniform
@@ -12,7 +13,8 @@ from opgold.sources.tests import case_test
 from opgold.suite.inputs import materialise
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.tracked.hints import after_failure, before_upgrade
-from support.shipped import make_packages
+from support.models import write_folder
+from support.shipped import make_packages, to_ort
 
 NORM = """
     mean = ReduceMean<axes=[-1]>(x)  centred = Sub(x, mean)  square = Pow(centred, two)
@@ -128,3 +130,17 @@ def test_a_damaged_file_costs_only_its_hints(tmp_path):
         path.write_bytes(whole[:at] + b"\x09\0\0\0" + whole[at + 4 :])
         found.add("issues/9020" in "".join(after_failure(test, failed("litert", "2.2.0"))))
     assert found == {True, False}
+
+
+def test_an_ort_file_is_matched_by_what_its_fused_operators_were(tmp_path):
+    model = Onnx(
+        """
+        q = QuantizeLinear(x, step, zero)  d = DequantizeLinear(q, step, zero)  s = Softmax(d)
+        r = QuantizeLinear(s, step, zero)  y = DequantizeLinear(r, step, zero)
+        """,
+        constants={"step": np.float32(1 / 256), "zero": np.int8(-128)},
+    )
+    (path,) = to_ort(write_folder(tmp_path / "m", model, IMAGE) / "model.onnx")
+    (test,) = find_tests([str(path)]).tests
+    assert b"QLinearSoftmax" in path.read_bytes()
+    assert "issues/29727" in "".join(after_failure(test, failed("onnxruntime", "1.22.1")))

@@ -47,7 +47,10 @@ def operations_of_model(model: onnx.ModelProto) -> set[Operation]:
 
 
 def operations_of(graph: onnx.GraphProto | onnx.FunctionProto, types: dict[str, np.dtype[Any]]) -> Iterator[Operation]:
-    """ONNX Runtime's FusedConv, FusedGemm and FusedMatMul count as the operators whose kernels they run."""
+    """ONNX Runtime's FusedConv, FusedGemm and FusedMatMul count as the operators whose kernels they run.
+
+    Its QLinearSoftmax and the like count as the plain operator too, since they are what its fusions make of that.
+    """
     nodes = [node for node in all_nodes(graph) if node.op_type != "Constant"]
     makers = {name: node.op_type for node in nodes for name in node.output if name}
     inputs = graph.input if isinstance(graph, onnx.GraphProto) else ()
@@ -58,7 +61,10 @@ def operations_of(graph: onnx.GraphProto | onnx.FunctionProto, types: dict[str, 
         kinds = frozenset(types[name].name for name in ends if types.keys() >= {*ends})
         traits = {*_traits(node), *(f"after {makers[name]}" for name in node.input if name in makers)}
         traits |= {"empty"} if empty.intersection(node.input) else set()
-        yield Operation(node.op_type.removeprefix("Fused"), kinds, frozenset(_modes(node)), frozenset(traits))
+        modes = frozenset(_modes(node))
+        yield Operation(node.op_type.removeprefix("Fused"), kinds, modes, frozenset(traits))
+        if node.domain and node.op_type.startswith("QLinear"):
+            yield Operation(node.op_type.removeprefix("QLinear"), modes=modes, traits=frozenset(traits))
 
 
 def _modes(node: onnx.NodeProto) -> Iterator[str]:
