@@ -144,3 +144,14 @@ def test_an_ort_file_is_matched_by_what_its_fused_operators_were(tmp_path):
     (test,) = find_tests([str(path)]).tests
     assert b"QLinearSoftmax" in path.read_bytes()
     assert "issues/29727" in "".join(after_failure(test, failed("onnxruntime", "1.22.1")))
+
+
+def test_an_operator_that_a_title_names_as_the_effect_need_not_be_there():
+    assert "issues/22557" in told("s = Sigmoid(x)  y = Log(s)", "onnxruntime", "1.22.1")
+
+
+@pytest.mark.parametrize("outputs", [("y",), ("x", "y")])
+def test_an_input_that_is_an_output_counts_as_an_operator(outputs):
+    case = Case("mine", Onnx("y = Tanh(x)", outputs=dict.fromkeys(outputs, "float[1, 2, 5, 5]")), inputs=IMAGE)
+    text = "".join(after_failure(case_test(case), failed("onnxruntime", "1.22.1")))
+    assert ("issues/21922" in text) == ("x" in outputs)

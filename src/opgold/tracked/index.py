@@ -18,7 +18,7 @@ from opgold.worker.job import Artifact
 
 INDEX = Path(__file__).with_name("reports.json")
 # A suite puts these around its bug, to feed it or to show it. A user's model has others there.
-_BYSTANDERS = ("Identity", "Neg", "Relu", "Reciprocal", "Exp", "Log", "Dropout")
+_BYSTANDERS = ("Identity", "Neg", "Relu", "Reciprocal", "Exp", "Log", "Sqrt", "Dropout")
 
 Outline = dict[str, frozenset[Operation]]  # a model's operations, by the vocabulary that names them
 
@@ -99,8 +99,9 @@ def _entries(test: Test) -> Iterator[dict[str, Any]]:
 
 
 def _needed(operations: frozenset[Operation], title: str) -> frozenset[Operation]:
-    """Without the bystanders that the title does not name."""
-    idle = {name for name in _BYSTANDERS if name.lower() not in title.lower()}
+    """Without the bystanders that the title does not name as the cause. What follows its "so" is the effect."""
+    cause = title.lower().partition(", so ")[0]
+    idle = {name for name in _BYSTANDERS if name.lower() not in cause}
     edges = {f"after {name}" for name in idle}
     return frozenset(each._replace(traits=each.traits - edges) for each in operations if each.operator not in idle)
 

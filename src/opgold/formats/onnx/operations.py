@@ -55,6 +55,8 @@ def operations_of(graph: onnx.GraphProto | onnx.FunctionProto, types: dict[str, 
     makers = {name: node.op_type for node in nodes for name in node.output if name}
     inputs = graph.input if isinstance(graph, onnx.GraphProto) else ()
     empty = {each.name for each in inputs if _NO_SIZE in each.type.tensor_type.shape.dim}
+    if isinstance(graph, onnx.GraphProto) and {each.name for each in inputs} & {each.name for each in graph.output}:
+        yield Operation("input as output")  # no node, but a path of its own through runtimes and converters
     for node in nodes:
         ends = (*node.input[:1], *node.output[:1])
         # Past an operator that ONNX does not know, half of a pair of types would pass for the whole.
