@@ -3,7 +3,9 @@
 Before 0.4 it left the node alone, and ONNX Runtime refuses that (ort/conv_same_dilation.py).
 """
 
-from opgold import Case, Known, Onnx, Suite, uniform
+from opgold import Case, Known, Onnx, Releases, Requires, Suite, uniform
+
+REWRITES = Requires("onnxscript 0.4 or later", Releases.parse("onnxscript>=0.4").has)
 
 
 def case(name, dilation, **fields):
@@ -20,14 +22,7 @@ suite = Suite(
     issue="https://github.com/microsoft/onnxscript/pull/3037",
     runtimes=["onnxscript"],
     cases=[
-        case(
-            "dilated",
-            2,
-            known=[
-                Known("onnxscript>=0.4", outcome="wrong", mismatch="shape"),
-                Known("onnxscript<0.4", outcome="refused", stage="run", message="Dilation not supported"),
-            ],
-        ),
+        case("dilated", 2, requires=REWRITES, known=Known("onnxscript", outcome="wrong", mismatch="shape")),
         case("not-dilated", 1),
     ],
 )

@@ -1,9 +1,9 @@
-"""onnxslim folds a Pad into a Conv but leaves its auto_pad=VALID, which conflicts with the new padding.
+"""onnxslim folds a Pad into a Conv but leaves its auto_pad=VALID, which conflicts with the new padding."""
 
-Older releases stop earlier, on the fault of onnxslim_pad_conv_default_pads.py.
-"""
+from opgold import Case, Known, Onnx, Releases, Requires, Suite, uniform
 
-from opgold import Case, Known, Onnx, Suite, uniform
+# Before that, the fault of onnxslim_pad_conv_default_pads.py hides this one.
+CONVERTS = Requires("onnxslim 0.1.74 or later", Releases.parse("onnxslim>=0.1.74").has)
 
 suite = Suite(
     issue="https://github.com/inisis/OnnxSlim/pull/268",
@@ -19,12 +19,8 @@ suite = Suite(
                 constants={"pads": [0, 0, 1, 1, 0, 0, 1, 1], "w": uniform(shape=(1, 1, 3, 3))},
             ),
             inputs={"x": uniform(shape=(1, 1, 4, 4))},
-            known=[
-                Known("onnxslim<0.1.74", outcome="refused", stage="convert", message="KeyError: 'pads'"),
-                Known(
-                    "onnxslim>=0.1.74,<0.1.83", outcome="refused", stage="load", message="both 'auto_pad' and 'pads'"
-                ),
-            ],
+            requires=CONVERTS,
+            known=Known("onnxslim<0.1.83", outcome="refused", stage="load", message="both 'auto_pad' and 'pads'"),
         ),
     ],
 )

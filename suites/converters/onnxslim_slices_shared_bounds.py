@@ -1,13 +1,12 @@
 """onnxslim gives two pairs of Slices the same bounds when it merges pairs that share a constant.
 
-The report names the pass and the symptom. This cause is read from the fix, pull request 280. The nodes have names,
-since old releases confuse those that have none.
+The nodes have names, since old releases confuse those that have none.
 """
 
 from opgold import Case, Known, Onnx, Suite, uniform
 
 suite = Suite(
-    issue="https://github.com/inisis/OnnxSlim/issues/277",
+    issue="https://github.com/inisis/OnnxSlim/pull/280",
     runtimes=["onnxslim"],
     cases=[
         Case(

@@ -5,21 +5,21 @@ The report names the pass and the error, on Faster R-CNN. This cause is reconstr
 
 from opgold import Case, Known, Onnx, Suite, uniform
 
+DROPS = Known("onnxsim>=0.4.31,<0.8.1", outcome="refused", stage="load", message="incompatible shapes")
+
+
+def case(name, size, **fields):
+    constants = {"first": [3, 8], "second": [size, -1, 4]}
+    model = Onnx("rows = Reshape(x, first)  y = Reshape(rows, second)", constants=constants)
+    return Case(name, model, inputs={"x": uniform(shape=(4, 6))}, **fields)
+
+
 suite = Suite(
     issue="https://github.com/onnx/optimizer/issues/171",
     runtimes=["onnxsim"],
     cases=[
-        Case(
-            "incompatible",
-            Onnx(
-                """
-                rows = Reshape(x, first)
-                y = Reshape(rows, second)
-                """,
-                constants={"first": [3, 8], "second": [0, -1, 4]},
-            ),
-            inputs={"x": uniform(shape=(4, 6))},
-            known=[Known("onnxsim>=0.4.31,<0.8.1", outcome="refused", stage="load", message="incompatible shapes")],
-        ),
+        case("incompatible", 0, known=DROPS),
+        case("pass-skipped", 0, options={"skipped_optimizers": ["eliminate_consecutive_idempotent_ops"]}),
+        case("written-size", 3),
     ],
 )

@@ -1,9 +1,6 @@
-"""coremltools converts torch.diagonal to a matrix with zeros off the diagonal, in place of a vector.
+"""coremltools converts torch.diagonal to a matrix with zeros off the diagonal, in place of a vector."""
 
-coremltools 8.0 to 9.0 were tried.
-"""
-
-from opgold import Case, Known, Suite, Torch, uniform
+from opgold import Case, Known, Releases, Requires, Suite, Torch, uniform
 
 
 def diagonal():
@@ -16,10 +13,7 @@ def diagonal():
     return Diagonal()
 
 
-KNOWN = [
-    Known("coremltools.torch>=8.2", outcome="wrong", mismatch="shape"),
-    Known("coremltools.torch<8.2", outcome="refused", stage="convert", message="Unsupported fx node diagonal"),
-]
+HAS_DIAGONAL = Requires("coremltools 8.2 or later", Releases.parse("coremltools.torch>=8.2").has)
 
 suite = Suite(
     issue="https://github.com/apple/coremltools/pull/2682",
@@ -29,7 +23,8 @@ suite = Suite(
             "square",
             Torch(diagonal),
             inputs={"x": uniform(shape=(3, 3))},
-            known=KNOWN,
+            requires=HAS_DIAGONAL,
+            known=Known("coremltools.torch", outcome="wrong", mismatch="shape"),
         )
     ],
 )

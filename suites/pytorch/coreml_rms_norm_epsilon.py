@@ -1,11 +1,10 @@
-"""coremltools' RMSNorm scales its epsilon by the square of the largest input, and gives NaN for zeros.
-
-coremltools 8.0 to 9.0 were tried.
-"""
+"""coremltools' RMSNorm scales its epsilon by the square of the largest input, and gives NaN for zeros."""
 
 import numpy as np
 
-from opgold import Case, Known, Suite, Torch
+from opgold import Case, Known, Releases, Requires, Suite, Torch
+
+HAS_RMS_NORM = Requires("coremltools 9 or later", Releases.parse("coremltools.torch>=9").has)
 
 
 def normalisation():
@@ -15,11 +14,8 @@ def normalisation():
 
 
 def case(name, row, mismatch):
-    known = [
-        Known("coremltools.torch>=9", outcome="wrong", mismatch=mismatch),
-        Known("coremltools.torch<9", outcome="refused", stage="convert", message="Unsupported fx node rms_norm"),
-    ]
-    return Case(name, Torch(normalisation), inputs={"x": np.float32([row])}, known=known)
+    known = Known("coremltools.torch", outcome="wrong", mismatch=mismatch)
+    return Case(name, Torch(normalisation), inputs={"x": np.float32([row])}, known=known, requires=HAS_RMS_NORM)
 
 
 suite = Suite(

@@ -1,13 +1,12 @@
 """onnx.reference's LRN loops over the batch where it should loop over the channels.
 
-The link is a report from a project downstream. The oracle computes LRN itself, so the golden owes nothing to the
-evaluator under test.
+The oracle computes LRN itself, so the golden owes nothing to the evaluator under test.
 """
 
 from opgold import Case, Known, Onnx, Suite, uniform
 
 suite = Suite(
-    issue="https://github.com/tracel-ai/burn-onnx/issues/289",
+    issue="https://github.com/onnx/onnx/issues/7805",
     runtimes=["onnx.reference"],
     cases=[
         Case(
