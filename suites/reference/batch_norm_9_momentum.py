@@ -1,12 +1,10 @@
 """Before opset 14, onnx.reference's BatchNormalization mixes the batch's own statistics into those it was given."""
 
-from opgold import Case, Known, Onnx, Suite
+from opgold import Case, Known, Onnx, Releases, Requires, Suite
 
 CONSTANTS = {"scale": [3.0], "bias": [1.0], "mean": [2.0], "variance": [4.0]}
-KNOWN = [
-    Known("onnx.reference<1.14", outcome="refused", stage="run", message="unexpected keyword argument 'momentum'"),
-    Known("onnx.reference>=1.14", outcome="wrong", mismatch="values"),
-]
+MIXES = Known("onnx.reference", outcome="wrong", mismatch="values")
+RUNS = Requires("onnx 1.14 or later", Releases.parse("onnx.reference>=1.14").has)  # 1.13 cannot run this version
 
 
 def case(opset, **fields):
@@ -19,5 +17,5 @@ def case(opset, **fields):
 suite = Suite(
     issue="https://github.com/onnx/onnx/pull/8442",
     runtimes=["onnx.reference"],
-    cases=[case(13, known=KNOWN), case(15)],
+    cases=[case(13, known=MIXES, requires=RUNS), case(15)],
 )
