@@ -14,7 +14,9 @@ suite = Suite(
             inputs={"x": [1.0, -2.0]},
             expected={"y": [-1.0, 2.0], "x": [1.0, -2.0]},
             contested="The pass is meant: its authors hold such a model to be invalid. onnx's checker accepts it.",
-            known=[Known("onnxscript>=0.6", outcome="refused", stage="run", message="x_orig")],
+            known=[
+                Known("onnxscript>=0.6", outcome="refused", stage="run", message=["x_orig", "Invalid input name: x"])
+            ],
         ),
     ],
 )
