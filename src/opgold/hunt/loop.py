@@ -51,7 +51,7 @@ class Hunt:
         return self._clock() - self._began - sum(self.write_ups)
 
     def search(self, samples: Iterable[Sample], seconds: float) -> Iterator[None]:
-        """It yields after each batch. However it ends, the ledger is on disk."""
+        """It yields whenever there is progress to show. However it ends, the ledger is on disk."""
         tests = (self._inquiry.test(each.name, onnx_artifact(each.model), each.inputs) for each in samples)
         size = least = self._engine.connect(self._target).executor.batch_size  # a device is slow to launch
         try:
@@ -60,6 +60,8 @@ class Hunt:
                 quick = time.monotonic() - began < _SECONDS_A_BATCH
                 size = max(least, min(size * 2, _LARGEST_BATCH) if quick else size // 2)
                 for run in runs:
+                    if not run.ok:  # on a device, one failure can take minutes
+                        yield
                     self._ledger.count(*self._fate(run))
                 self._engine.connect(self._target)  # raises if the device is lost
                 yield
