@@ -105,7 +105,7 @@ class Draft:
         self.values: dict[str, Value] = {}
         self._names = 0
         # Where all sizes are equal, axes that a runtime confuses still fit, and it answers wrongly without a word.
-        self._only_size = rng.choice([2, 3, 4]) if self.chance(0.2) else None
+        self._only_size = rng.choice([2, 3, 4]) if self.chance(0.3) else None
 
     @cached_property
     def numpy(self) -> np.random.Generator:

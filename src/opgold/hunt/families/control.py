@@ -16,7 +16,7 @@ def guarded(x: Value) -> Op:
     """The branch that is never taken may hold what has no answer, which is what a guard is for."""
     constant = Const(between(-1, 1), fed=0)
     risky = one_of(
-        Op("Add Sub Mul Div", constant, constant),
+        Op("Div Mod", constant, constant),
         Op("Gather", Const(shape=[2], fed=0), Const(between(-4, 4), fed=0)),
         Op("Sqrt Log Reciprocal", constant),
     )
@@ -54,7 +54,7 @@ def scan(d: Draft, _: Value) -> tuple[Value, ...]:
     return stateful("Scan", d, x, [x, rows], body=body, num_scan_inputs=1)
 
 
-TURNS = 2
+TURNS = 3
 PATTERNS = {
     "branches": given(
         [X],

@@ -44,8 +44,8 @@ def gemm(x: Any, flip_weights: bool = False) -> Op:
         weights = (
             Op("Transpose", Input(shape[::-1]), perm=maybe([1, 0])) if flip_weights else Const(shape=shape, fed=0.3)
         )
-        bias = one_of([columns], [columns], [1, columns], [rows, 1], [rows, columns], [], [1])
-        return {"transA": flip_a, "transB": flip_b, "B": weights, "C": maybe(Const(shape=bias))}
+        offsets = one_of([columns], [columns], [1, columns], [rows, 1], [rows, columns], [], [1])
+        return {"transA": flip_a, "transB": flip_b, "B": weights, "C": maybe(Const(shape=offsets))}
 
     return Op("Gemm", x, more=sides, alpha=usually(None, 0.5, 2.0), beta=usually(None, 0.0, 2.0))
 
@@ -63,9 +63,8 @@ def contraction(d: Draft, _: Value) -> Op:
 a, matrix = Input(shapes(1, 4, empty=0.04)), Input(shapes(2, 2, empty=0.04), dtypes=FLOATS)
 flipped = transposed(Input(shapes(2, 4)), one_of(last_two_swapped, lambda d, x: [*range(1, x.rank), 0]))
 factor = one_of(scalar(2, 1, -1), Const(nonzero, usually((), last_size, broadcast)))
-biased = Op(
-    "Add", matmul(one_of(a, a, transposed(matrix))), Const(shape=usually(last_size, broadcast, within), fed=0.2)
-)
+bias = Const(shape=usually(last_size, broadcast, within), fed=0.2)
+biased = Op("Add", matmul(a), bias)
 cube = Input([3, 3, 3])
 
 TURNS = 3
@@ -89,6 +88,7 @@ PATTERNS = {
     "scale-matmul": one_of(matmul(Op("Mul Div", a, factor)), Op("Mul Div", matmul(a), factor)),
     "scale-weights": Op("MatMul", Const(shape=left_side, fed=0.7), Op("Mul Div", a, factor)),
     "matmul-add": one_of(biased, activation(biased), Op("Reshape", biased, more=reshaping)),
+    "transpose-matmul-add": Op("Add", matmul(transposed(matrix)), bias),
     "matmul-batch-norm": batch_norm(usually(matmul(matrix), gemm(matrix), Op("Reshape", matmul(matrix), [0, -1, 1]))),
     "gemm-transpose": one_of(gemm(transposed(matrix)), transposed(gemm(matrix)), gemm(matrix, flip_weights=True)),
     "gemm-after": one_of(activation(gemm(matrix)), Op("Sum Add", gemm(matrix), operand())),

@@ -45,7 +45,7 @@ from opgold.hunt.terms import (
 
 order = same(permutation)
 turned = Op("Transpose", Input(shapes(2, 4)), perm=order)
-sparse = Input(shapes(1, 4, empty=0.4))
+sparse = Input(shapes(1, 4, empty=0.5))
 divisor = Input(values=nonzero)
 flag = Input(shapes(1, 3), dtypes=("bool",))
 TYPES = element_type(*SIGNED, "uint8", "bool", "float32", "float16")
@@ -59,6 +59,11 @@ def back(d: Draft, x: Value) -> list[int]:
     """The permutation that undoes `order`, if the rank still allows."""
     first = d.draw(order, x)
     return np.argsort(first).tolist() if len(first) == x.rank else permutation(d, x)
+
+
+def as_float(x: Any) -> Any:
+    """Exporters cast an operand whether it needs it or not."""
+    return usually(x, Op("Cast", x, to=1))
 
 
 def through(x: Any) -> Any:
@@ -130,7 +135,7 @@ PATTERNS = {
     "scalars": Op(
         "Add Sub Mul Div", Op("Add Sub Mul Div", X, Const(nonzero, one_of((), ones))), Const(nonzero, within)
     ),
-    "reciprocal": Op("Mul", Op("Div", scalar(1, 2), usually(divisor, Op("Cast", divisor, to=1))), operand()),
+    "reciprocal": Op("Mul", Op("Div", scalar(1, 2), as_float(divisor)), as_float(operand())),
     "constant-casts": Op(
         "Add Sub Mul Div", Op("Div Mul", Op("Cast", Const((1, 2), dtype="int64", fed=0), to=1), divisor), operand()
     ),
