@@ -116,3 +116,11 @@ def test_a_pass_that_quantises_anew_is_excused_for_a_step(hunt):
     twice = case(text + "y = DequantizeLinear(c, f, z)", X / 2, s=0.13, f=0.011, z=np.uint8(128))
     ledger = hunt("onnxruntime", [twice])
     assert (ledger.causes, ledger.reasons) == ([], {"REQUANTISED": {"DoubleQDQPairsRemover": 1}})
+
+
+def test_another_face_of_a_tracked_bug_is_new_but_points_to_its_suite(hunt):
+    def product(x, known=None):
+        return case("t = Transpose<perm=[1, 0]>(x) y = MatMul(t, v)", x, known, v=np.float32([1, 2]))
+
+    (cause,) = hunt("onnxruntime", [product(X)], [product(X[:, :2].copy(), "onnxruntime")]).causes
+    assert (cause.tracked, cause.resembles) == ("", "given")

@@ -288,3 +288,10 @@ def test_a_factor_too_small_for_float16_may_become_its_smallest_step(text):
     judged = Judged(text, {"x": x}, gain=gain)
     y, first = judged.golden["y"], np.eye(1, 256)
     assert [judged.verdict(LOWERED, y=y + steps * 16 * 2.0**-24 * first) for steps in (1, 20)] == ["ok", "wrong"]
+
+
+def test_a_scattered_sum_may_round_as_its_terms_do():
+    constants = {"at": np.int64([0, 0]), "u": np.float32([-1.3153720, 2.8625202])}
+    judged = Judged('y = ScatterElements<reduction="add">(x, at, u)', {"x": np.float32([-1.5418574, 1])}, **constants)
+    y = judged.on_onnxruntime()["y"]
+    assert [judged.verdict(y=each) for each in (y, y + np.float32([1e-5, 0]))] == ["ok", "wrong"]

@@ -115,6 +115,7 @@ class Cause:
     first: str  # the name of the first model that showed it
     right_on: str = ""  # a runtime that agrees with the oracle about the reduced model
     tracked: str = ""  # the id of a suite's case
+    resembles: str = ""  # that of one which fails otherwise, with the same operators, bends and passes
     folder: str = ""
     models: int = 1  # that showed it
     steady: bool = True  # False if it did not fail in the same way again, and so could not be reduced

@@ -130,6 +130,7 @@ def _rows(causes: Sequence[Cause]) -> list[str]:
         lines.append(f"{each.models:>8,}  {each.symptom.outcome:<8} {guilty:<32} {', '.join(each.operators)}")
         witness = f" (right on {each.right_on})" * bool(each.right_on)
         needs = [f"It needs: {', '.join(sorted(each.symptom.needs))}"] * bool(each.symptom.needs)
+        needs += [f"It resembles {each.resembles}"] * bool(each.resembles)
         details = [each.tracked] if each.tracked else [each.message[:150], *needs, each.folder + witness, *each.notes]
         lines += [f"{'':<10}{line}" for line in details]
     return lines

@@ -114,6 +114,7 @@ class Hunt:
         elif form.tracked:
             self._ledger.causes.append(form)
         else:
+            form.resembles = self._tracker.nearest(form)
             self._write_up(form, suspect, blamed)
 
     def _write_up(self, cause: Cause, suspect: Suspect, blamed: Blame | None) -> None:

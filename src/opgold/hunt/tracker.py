@@ -7,6 +7,7 @@ from functools import cached_property
 
 from opgold.engine.run import Run
 from opgold.formats.onnx.graphs import peek
+from opgold.hunt.bends import TYPES
 from opgold.hunt.causes import NO_NODE, Cause, Symptom, at_any_level, kin_of
 from opgold.hunt.generator import operators_of
 from opgold.hunt.inquiry import Inquiry
@@ -31,6 +32,10 @@ class Tracker:
     def of(self, cause: Cause, run: Run) -> str:
         """The id of a case that is known to fail here as this does, or nothing."""
         return next((each.source.id for each in self._cases if each.tracks(cause, run)), "")
+
+    def nearest(self, cause: Cause) -> str:
+        """The id of a case whose bug this may be, though it shows in another way. That is for people to say."""
+        return next((each.source.id for each in self._cases if each.resembles(cause)), "")
 
 
 def _may_be_hunted(test: Test) -> bool:
@@ -67,6 +72,12 @@ class _SuiteCase:
         if ours.same_as(theirs := Symptom.of(*self._straightened), by_pass=bool(cause.passes)):
             return True
         return ours.kin < theirs.kin and ours.same_as(self._reduced, by_pass=bool(cause.passes))
+
+    def resembles(self, cause: Cause) -> bool:
+        ours = cause.symptom
+        if not (ours.kin <= self._kin and self._run and ours.needs - TYPES <= self._whole.has):
+            return False
+        return self.inquiry.is_cured_alike(cause, self._run.test)
 
     def _is_also_blamed(self, passes: tuple[str, ...]) -> bool:
         return bool(passes) and any(at_any_level(passes) <= at_any_level(each) for each in self._cures)

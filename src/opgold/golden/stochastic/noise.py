@@ -126,6 +126,8 @@ class Kernel:
             more = self._of_sum(
                 size, [real(each) for each in inputs if each is not None], np.maximum(np.abs(on_magnitudes()), size)
             )
+        elif kind.startswith("Scatter") and attribute(self.node, "reduction") == b"add":  # its terms may cancel
+            more = np.where(y == x, 0.0, own * np.abs(on_magnitudes()))
         elif kind in ("DFT", "STFT"):
             more = own * _of_transform(self.node, y, inputs)
         elif kind in ("Resize", "Upsample"):  # the coordinates are rounded, and they grow with the image
