@@ -28,6 +28,7 @@ def faulty(model):
         if node.op_type in ("Add", "Sub"):
             node.op_type = "Mul"
         if node.op_type == "Sin":
+            assert len(model.graph.input[0].type.tensor_type.shape.dim) == 2
             node.op_type = "Tan"
         if node.op_type == "Floor" and not once.exists():
             once.touch()
@@ -119,8 +120,5 @@ def test_a_pass_that_quantises_anew_is_excused_for_a_step(hunt):
 
 
 def test_another_face_of_a_tracked_bug_is_new_but_points_to_its_suite(hunt):
-    def product(x, known=None):
-        return case("t = Transpose<perm=[1, 0]>(x) y = MatMul(t, v)", x, known, v=np.float32([1, 2]))
-
-    (cause,) = hunt("onnxruntime", [product(X)], [product(X[:, :2].copy(), "onnxruntime")]).causes
+    (cause,) = hunt("function", [case("y = Sin(x)", X[0])], [case("y = Sin(x)", known="function")]).causes
     assert (cause.tracked, cause.resembles) == ("", "given")

@@ -61,14 +61,16 @@ def command(
     """Generate small valid models, and write a folder for each new cause of failure. Exit status 1 if there is one.
 
     Each folder holds the reduced model, its right outputs and what `opgold repro` writes. hunt.json holds the table.
-    Ctrl-C keeps both. --seconds counts the search and the reductions, and writing up comes on top. The exit status is
-    also 1 if no model was checked, or if opgold itself failed on one.
+    Ctrl-C keeps both. --seconds counts the search and the reductions. The last models' failures and all writing up come
+    on top, which on a device can take minutes. The exit status is also 1 if no model was checked, or if opgold itself
+    failed on one.
 
     These are counted apart: causes that a suite tracks, missing kernels (told by the words of the refusal), overflow in
-    the model's own type, results that ONNX leaves open, failures of the runtime behind a converter, and whatever fails
-    on --baseline too.
+    the model's own type, a step lost by a pass that is meant to quantise anew, results that ONNX leaves open, failures
+    of the runtime behind a converter, and whatever fails on --baseline too.
 
-    Grouping failures into causes is a rule of thumb: one bug can show as two causes, and two bugs of one pass as one.
+    Two failures are one cause if they fail alike, the same passes cure them, and each has what the other needs: an
+    attribute, a type, an empty tensor or the like. One bug can show as two causes, and two that need the same as one.
     "Right on" names a run that agrees with the oracle. Without it, check the expected values before you report them.
 
     For LiteRT, onert, luci and Core ML it draws only what opgold's own converters can express.
