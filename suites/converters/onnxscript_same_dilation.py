@@ -22,7 +22,7 @@ suite = Suite(
     issue="https://github.com/microsoft/onnxscript/pull/3037",
     runtimes=["onnxscript"],
     cases=[
-        case("dilated", 2, requires=REWRITES, known=Known("onnxscript", outcome="wrong", mismatch="shape")),
+        case("dilated", 2, requires=REWRITES, known=Known("onnxscript>=0.4", outcome="wrong", mismatch="shape")),
         case("not-dilated", 1),
     ],
 )

@@ -20,7 +20,9 @@ suite = Suite(
             ),
             inputs={"x": uniform(shape=(1, 1, 4, 4))},
             requires=CONVERTS,
-            known=Known("onnxslim<0.1.83", outcome="refused", stage="load", message="both 'auto_pad' and 'pads'"),
+            known=Known(
+                "onnxslim>=0.1.74,<0.1.83", outcome="refused", stage="load", message="both 'auto_pad' and 'pads'"
+            ),
         ),
     ],
 )

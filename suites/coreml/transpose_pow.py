@@ -15,7 +15,7 @@ def case(name, exponent, **fields):
     return Case(name, model, inputs={"x": uniform(1, 3, shape=(3, 3))}, **fields)
 
 
-WRONG = Known("coreml:emulated", outcome="wrong", mismatch="values")
+WRONG = Known("coreml:emulated>=8.2", outcome="wrong", mismatch="values")
 # Before that, the fault of pow_vector_exponent.py hides this one.
 CONVERTS = Requires("coremltools 8.2 or later", Releases.parse("coreml>=8.2").has)
 

@@ -24,7 +24,7 @@ suite = Suite(
             Torch(diagonal),
             inputs={"x": uniform(shape=(3, 3))},
             requires=HAS_DIAGONAL,
-            known=Known("coremltools.torch", outcome="wrong", mismatch="shape"),
+            known=Known("coremltools.torch>=8.2", outcome="wrong", mismatch="shape"),
         )
     ],
 )

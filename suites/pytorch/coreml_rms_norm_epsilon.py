@@ -14,7 +14,7 @@ def normalisation():
 
 
 def case(name, row, mismatch):
-    known = Known("coremltools.torch", outcome="wrong", mismatch=mismatch)
+    known = Known("coremltools.torch>=9", outcome="wrong", mismatch=mismatch)
     return Case(name, Torch(normalisation), inputs={"x": np.float32([row])}, known=known, requires=HAS_RMS_NORM)
 
 

@@ -3,7 +3,7 @@
 from opgold import Case, Known, Onnx, Releases, Requires, Suite
 
 CONSTANTS = {"scale": [3.0], "bias": [1.0], "mean": [2.0], "variance": [4.0]}
-MIXES = Known("onnx.reference", outcome="wrong", mismatch="values")
+MIXES = Known("onnx.reference>=1.14", outcome="wrong", mismatch="values")
 RUNS = Requires("onnx 1.14 or later", Releases.parse("onnx.reference>=1.14").has)  # 1.13 cannot run this version
 
 
