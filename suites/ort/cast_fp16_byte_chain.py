@@ -1,6 +1,7 @@
 """A Cast from float to float16 to an 8-bit integer skips the float16, so 1.9999 becomes 1 and not 2.
 
-Turning optimisation off does not stop it. 1.17 mended wider integers. No upstream report is known.
+Turning optimisation off does not stop it. 1.17 mended wider integers (cast_round_trip_removed.py). No upstream report
+is known for what remains.
 """
 
 import numpy as np
