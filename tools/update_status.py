@@ -26,6 +26,7 @@ SWEEPS = {
     "onnxruntime": "1.15.0..",
     "onnxruntime.quantization:static": "1.15.0..",
     "onnxruntime.quantization:dynamic": "1.15.0..",
+    "onnxruntime:webgpu": "1.24.4..1.25.1,1.27.0..",  # 1.26.0 rejects the plugin
     "onnxruntime:qnn": "2.4.0..",
     "onnx.reference": "1.13.0..",
     "onnx.version_converter": "1.13.0..",

@@ -13,7 +13,7 @@ suite = Suite(
             Onnx("items = SequenceConstruct(a, b)  y = ConcatFromSequence<axis=0>(items)"),
             inputs={"a": [1.0], "b": [2.0]},
             expected={"y": [1.0, 2.0]},
-            known=Known("onnxconverter-common", outcome="refused", stage="load", message="seq(tensor(float16))"),
+            known=Known("onnxconverter-common>=1.12", outcome="refused", stage="load", message="seq(tensor(float16))"),
         ),
     ],
 )

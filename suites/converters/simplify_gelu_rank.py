@@ -3,8 +3,9 @@
 No upstream report is known.
 """
 
-from opgold import Case, Known, Onnx, Suite
+from opgold import Case, Known, Onnx, Releases, Requires, Suite
 
+READS_OPSET_20 = Requires("onnxsim 0.4.30 or later", Releases.parse("onnxsim>=0.4.30").has)
 GELU = """
     scaled = Div(x, root_two)
     erf = Erf(scaled)
@@ -16,7 +17,7 @@ GELU = """
 
 def case(name, root_two, **fields):
     model = Onnx(GELU, opset=20, constants={"root_two": root_two, "one": 1.0, "half": 0.5})
-    return Case(name, model, inputs={"x": [1.0, -2.0]}, **fields)
+    return Case(name, model, inputs={"x": [1.0, -2.0]}, requires=READS_OPSET_20, **fields)
 
 
 suite = Suite(

@@ -33,7 +33,7 @@ suite = Suite(
         case(
             "close",
             np.float32([1.00004e-4, 1.00004e-4]),
-            known=Known("coreml:emulated", outcome="wrong", mismatch="values"),
+            known=Known("coreml:emulated>=8", outcome="wrong", mismatch="values"),
         ),
         case("apart", np.float32([1.1e-4, 1e-4])),
     ],
