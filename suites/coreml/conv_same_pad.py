@@ -1,4 +1,4 @@
-"""What conv's documentation says of `pad` and `same_lower`, against the Builder and Apple's compiler.
+"""Core ML's conv does not treat `pad` and `same_lower` as its documentation says.
 
 The report's 3×3 kernel gives the same numbers for `same` and `same_lower`. An even kernel tells them apart.
 """

@@ -1,5 +1,6 @@
-"""The twelve operators that luci-interpreter needed for three networks, measured instead of ticked off.
+"""Samsung ONE's interpreters lack, or get wrong, some of twelve operators that three common networks need.
 
+The thread ticked them off for luci-interpreter; here each is measured.
 No two sizes within a shape are equal, so a mistake between NCHW and NHWC changes the answer or its shape.
 """
 

@@ -1,5 +1,6 @@
-"""Which nodes reach Qualcomm's NPU, and whether one must quantise: the questions of fallback.py, put to each chip.
+"""On a Qualcomm NPU without float16, float nodes fall back to the CPU, and a float Conv fails to load.
 
+These are the questions of fallback.py, put to each chip: which nodes reach the NPU, and whether one must quantise.
 The answers come from Qualcomm's compiler and simulator, through QNN. It names no issue, since a pass here says nothing
 about NNAPI. Run it with a device such as --device htp-sm7325.
 """

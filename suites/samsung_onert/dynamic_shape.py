@@ -1,4 +1,4 @@
-"""A file with a dynamic axis runs at another size than the one that it stores.
+"""onert must run a file with a dynamic axis at another size than the one that it stores.
 
 The pull request taught onert's Python `infer()` to take each such size from its input. The C API and LiteRT are asked
 to resize. onert 0.1.0, the first release, has it, so this guards a feature and tracks no failure.
