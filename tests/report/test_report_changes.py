@@ -92,6 +92,12 @@ def test_shards_are_one_run_and_a_lost_case_shows(run):
     assert "leaves out 1 of the baseline's results" in selection.scope
 
 
+@pytest.mark.parametrize(("cases", "said"), [("a", "1 has a baseline."), ("ab", "2 have a baseline.")])
+def test_the_scope_counts_the_results_that_have_a_baseline(run, cases, said):
+    old, new = (run(name, *map(result, cases)) for name in ("old", "new"))
+    assert said in build(old, new).scope
+
+
 def test_a_selection_in_between_does_not_hide_a_regression(run):
     files = run("1", result("a"), result("b")), run("2", result("a")), run("3", result("a"), result("b", **KNOWN))
     assert changes(build(*files)) == {("b", "new failure", True)}

@@ -127,7 +127,9 @@ class Report:
         emulated = sum(each.emulated and each.ran for each in self.current)
         size = f"{counted(len(current), 'result')} of {counted(current['case'].nunique(), 'case')}"
         ran = f"{self.ran:,} ran" + (f", {emulated:,} of them emulated" if emulated else "")
-        held = f"{against:,} have a baseline." if against else "There is no baseline, so only the verdicts count."
+        held = "There is no baseline, so only the verdicts count."
+        if against:
+            held = f"{against:,} {'has' if against == 1 else 'have'} a baseline."
         excused = len(self.pairing.missing) - self.absent
         left_out = f" This is a selection, which leaves out {excused:,} of the baseline's results." if excused else ""
         predicted = sum(each.predicted for each in self.placements)
