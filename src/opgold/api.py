@@ -21,9 +21,9 @@ from opgold.errors import BadInput
 from opgold.formats.generated_inputs import Sizes
 from opgold.formats.limits import Limits
 from opgold.sources.objects import Checkable, find_in_objects
-from opgold.sources.runtime_options import check_taken
 from opgold.sources.user_models import UserOptions
 from opgold.suite.case import Tolerance
+from opgold.suite.target import check_taken
 from opgold.tracked.hints import after_failure
 
 Names = str | Sequence[str] | None

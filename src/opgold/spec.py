@@ -10,7 +10,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from opgold.errors import unknown_name
 from opgold.registry import Registry
 from opgold.worker.job import Artifact, Job, Report, Tensors
 
@@ -165,6 +164,5 @@ def all_specs() -> list[Spec]:
     return list(RUNTIMES.usable().values())
 
 
-def check_option(option: str) -> None:
-    if not RUNTIMES.first(lambda spec: option in spec.options):
-        raise unknown_name("option", option, {each for spec in all_specs() for each in spec.options})
+def is_option(option: str) -> bool:
+    return RUNTIMES.first(lambda spec: option in spec.options) is not None

@@ -71,7 +71,11 @@ def test_a_model_is_written_at_the_lowest_ir_version_with_its_unused_values_as_o
         (lambda: Known("onnxruntime", outcome="crash", stage="run"), "signal="),
         (lambda: Case("a/b", RELU), "case name"),
         (lambda: Case("a", "y = Relu(x)"), "needs a model"),
-        (lambda: Case("a", RELU, options={"verbos": True}), "Did you mean 'verbose'"),
+        (lambda: Suite(cases=[Case("a", RELU, options={"verbos": True})]), "Did you mean 'verbose'"),
+        (
+            lambda: Suite(runtimes=["onert"], cases=[Case("a", RELU, options={"x": 1})]),
+            "Unknown option of onert 'x'. Choices: onert_python_api.",
+        ),
         (lambda: Case("a", RELU, known=["onnxruntime"]), "list of Known"),
         (lambda: Suite(cases=[Case("a", RELU), Case("A", RELU)]), "Two cases"),
         (lambda: Case("a", RELU, tags=["smoke"]), "tags= takes names"),

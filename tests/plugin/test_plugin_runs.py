@@ -136,6 +136,19 @@ def test_it_does_nothing_and_imports_nothing_heavy_where_there_is_no_suite(tmp_p
     assert not (tmp_path / "reports").exists()
 
 
+def test_a_check_cannot_run_a_case_with_an_unknown_option(tmp_path):
+    write_suite(
+        tmp_path,
+        """
+def test_misspelt(opgold_target):
+    opgold_target.run(Case("a", Onnx("y = Neg(x)"), inputs={"x": [1.0]}, options={"verbos": True}))
+""",
+    )
+    record = run_pytest("suites", cwd=tmp_path).record
+    assert record["outcome"] == "error"
+    assert "Unknown option of onnxruntime 'verbos'. Did you mean 'verbose'?" in record["message"]
+
+
 def test_irregular_checks_are_recorded_and_judged_like_cases(tmp_path):
     write_suite(
         tmp_path,

@@ -55,6 +55,7 @@ def test_an_option_reaches_a_converter(session, folder):
         ("sweep", "compute_precision=float16", "Unknown option of onnxruntime"),
         ("compare", "compute_precision=float16", "Unknown option of onnxruntime"),
         ("blame", "compute_precision=float16", "Unknown option of onnxruntime"),
+        ("check", "colour=red", "Unknown option of onnxruntime 'colour'. Choices: disabled_optimizers, io_binding,"),
         ("check", "verbose", "Write KEY=VALUE"),
         ("check", "disabled_optimizers=[A, B]", "as JSON"),
         ("check", "session_config=1", "session_config takes a dict"),

@@ -16,11 +16,10 @@ from opgold.formats.limits import Limits
 from opgold.formats.matching import shapes_for_both
 from opgold.formats.model_file import ModelFile, open_model, with_signature
 from opgold.sources.layout import Layout
-from opgold.sources.runtime_options import check_taken
 from opgold.sources.signatures import signatures_of
 from opgold.sources.tests import Test
 from opgold.sources.user_models import UserOptions, check_options, model_tests
-from opgold.suite.target import Target
+from opgold.suite.target import Target, check_taken
 from opgold.worker.job import Artifact
 
 

@@ -22,8 +22,8 @@ from opgold.engine.agenda import Agenda
 from opgold.engine.expectations import ExpectationsFile
 from opgold.engine.selection import Selection
 from opgold.sources.paths import find_tests
-from opgold.sources.runtime_options import check_taken
 from opgold.sources.user_models import UserOptions
+from opgold.suite.target import check_taken
 from opgold.tracked.hints import after_failure
 
 

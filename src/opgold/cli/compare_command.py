@@ -29,12 +29,11 @@ from opgold.engine.selection import Selection
 from opgold.engine.timing import describe as describe_timing
 from opgold.errors import BadInput, OpgoldError
 from opgold.sources.paths import find_tests
-from opgold.sources.runtime_options import check_taken
 from opgold.sources.tests import Checking, Test
 from opgold.sources.user_models import UserOptions, model_of
 from opgold.suite.outcomes import Outcome, Verdict
 from opgold.suite.placement import describe as describe_placement
-from opgold.suite.target import Runtime, Target
+from opgold.suite.target import Runtime, Target, check_taken
 from opgold.tracked.hints import before_upgrade
 from opgold.triage.pace import TimingRules
 from opgold.triage.upgrade import Comparison, compare, pair_runtimes, pair_tests, runtimes_across_formats

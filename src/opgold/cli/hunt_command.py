@@ -24,8 +24,8 @@ from opgold.hunt.ledger import Ledger, merge
 from opgold.hunt.loop import Hunt
 from opgold.hunt.scope import scope_of
 from opgold.sources.paths import find_tests
-from opgold.sources.runtime_options import check_taken, parse
-from opgold.suite.target import Runtime, Target
+from opgold.sources.runtime_options import parse
+from opgold.suite.target import Runtime, Target, check_taken
 from opgold.triage.folders import fresh_folder
 
 _SECONDS = 120.0

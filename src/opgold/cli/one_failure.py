@@ -14,11 +14,10 @@ from opgold.devices import find_device
 from opgold.engine.core import Engine
 from opgold.errors import BadInput
 from opgold.sources.paths import find_tests
-from opgold.sources.runtime_options import check_taken
 from opgold.sources.tests import Test
 from opgold.sources.user_models import UserOptions
 from opgold.suite.placement import Placement
-from opgold.suite.target import Runtime, Target
+from opgold.suite.target import Runtime, Target, check_taken
 from opgold.triage.suspect import DEFAULT_RUNS, NotReproduced, Suspect, accuse, confirm, told
 
 one_failure = stacked(

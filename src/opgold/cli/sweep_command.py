@@ -25,10 +25,9 @@ from opgold.engine.expectations import ExpectationsFile
 from opgold.engine.selection import Selection
 from opgold.errors import BadInput
 from opgold.sources.paths import find_tests
-from opgold.sources.runtime_options import check_taken
 from opgold.sources.user_models import UserOptions
 from opgold.suite.outcomes import Verdict
-from opgold.suite.target import Runtime, Target
+from opgold.suite.target import Runtime, Target, check_taken
 from opgold.triage import strips
 from opgold.triage.pace import TimingRules
 from opgold.triage.sweep import Point, Sweep, at_release, choose_releases

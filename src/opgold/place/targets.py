@@ -11,8 +11,7 @@ from opgold.errors import BadInput, Unavailable, unknown_name
 from opgold.runtimes.onnxruntime.cures import COREML_OPTIONS, own_options
 from opgold.runtimes.onnxruntime.qnn.chips import CHIPS
 from opgold.runtimes.onnxruntime.settings import provider_options
-from opgold.sources.runtime_options import check_taken
-from opgold.suite.target import DEFAULT_RUNTIME, Runtime, Target
+from opgold.suite.target import DEFAULT_RUNTIME, Runtime, Target, check_taken
 
 NAMES = ("coreml", "nnapi", "webgpu", *CHIPS)
 

@@ -20,7 +20,7 @@ from opgold.formats.onnx.text import Onnx
 from opgold.plugin.items import SuiteModule, settle
 from opgold.sources.suite_files import check_devices
 from opgold.sources.tests import Test, case_test
-from opgold.suite.case import Case, Suite
+from opgold.suite.case import Case, Suite, check_case_options
 from opgold.suite.claims import Check, checks_in
 from opgold.suite.outcomes import Observation, Outcome, Verdict
 from opgold.suite.target import Runtime, Setting, Target
@@ -56,6 +56,7 @@ class CheckTarget:
         so_far, target = self._so_far, self._so_far.target
         if runtime:
             target = replace(target, runtime=Runtime.parse(runtime).in_build_of(target.runtime))
+        check_case_options(case, [target.runtime.name])
         run = self._engine.run(so_far.test.with_case(case), target)
         result = judge(run, by_suite(run))
         if result.outcome == Outcome.ERROR:  # or the check's own assert would blame the runtime for it

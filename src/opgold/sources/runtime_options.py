@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from opgold.errors import BadInput, unknown_name
-from opgold.suite.target import Runtime
+from opgold.errors import BadInput
 
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
@@ -51,13 +50,3 @@ def _as_json(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     return list(value) if isinstance(value, Iterable) else str(value)
-
-
-def check_taken(options: Mapping[str, Any], runtimes: Iterable[Runtime]) -> None:
-    """Refuse an option that would reach none of these runtimes, nor one that runs what they convert."""
-    runtimes = list(runtimes)
-    chosen = dict.fromkeys(runtime.name for runtime in runtimes)
-    taken = {key for runtime in runtimes for key in (*runtime.spec.options, *runtime.runner.spec.options)}
-    for key in options:
-        if key not in taken:
-            raise unknown_name(f"option of {' or '.join(chosen)}", key, taken)

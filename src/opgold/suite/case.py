@@ -7,12 +7,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from opgold.errors import BadInput, unknown_name
-from opgold.spec import check_option
+from opgold.spec import is_option
 from opgold.suite.budgets import Budget, Relative
 from opgold.suite.known import Known, one_or_many
 from opgold.suite.outcomes import STAGES, Outcome
 from opgold.suite.placement import Placement
-from opgold.suite.target import Requires, Runtime
+from opgold.suite.target import DEFAULT_RUNTIME, Requires, Runtime, check_taken
 from opgold.worker.job import Artifact, Tensors
 
 _CASE_NAME = re.compile(r"\w[\w.+-]{0,119}")
@@ -148,9 +148,15 @@ class Case:
             Runtime.parse(runtime)
         if self.through and not Runtime.parse(self.through).spec.runs_on:
             raise BadInput(f"Case {self.name!r}: through= takes a converter, and {self.through} is a runtime.")
-        for option in self.options:
-            check_option(option)
         MADE.get([]).append(self)
+
+
+def check_case_options(case: Case, runtimes: Sequence[str]) -> None:
+    """Refuse an option that no runtime takes. A Case alone may not know its runtimes, whose options are the choices."""
+    for option in case.options:
+        if not is_option(option):
+            named = [*(case.runtimes or runtimes or [DEFAULT_RUNTIME]), *filter(None, [case.through])]
+            check_taken([option], map(Runtime.parse, named))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -218,6 +224,7 @@ class Suite:
             if case.name.casefold() in folded:  # goldens must stay apart on macOS's file system too
                 raise BadInput(f"Two cases are named {case.name!r}. Rename one.")
             folded.add(case.name.casefold())
+            check_case_options(case, self.runtimes)
             if isinstance(case.expected, Refusal) and not case.expected.is_specific:
                 raise BadInput(
                     f"Case {case.name!r}: give its Refusal a stage= and part of the message=, or any would do."

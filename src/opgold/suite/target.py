@@ -1,7 +1,7 @@
 """Where a case runs: the names of runtimes, ranges of their releases, and the facts found on arrival."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -224,3 +224,13 @@ def runtimes_for(named: Sequence[str], requested: Sequence[Runtime]) -> list[Run
             and (request.chosen_variant or request.spec is runtime.spec)
         ]
     return list({str(runtime): runtime for runtime in chosen}.values())
+
+
+def check_taken(options: Iterable[str], runtimes: Iterable[Runtime]) -> None:
+    """Refuse an option that would reach none of these runtimes, nor one that runs what they convert."""
+    runtimes = list(runtimes)
+    chosen = dict.fromkeys(runtime.name for runtime in runtimes)
+    taken = {key for runtime in runtimes for key in (*runtime.spec.options, *runtime.runner.spec.options)}
+    for key in options:
+        if key not in taken:
+            raise unknown_name(f"option of {' or '.join(chosen)}", key, taken)
