@@ -1,4 +1,4 @@
-"""The thread's three networks, whole, and its timing story: optimised kernels made them 4 and 6.5 times faster."""
+"""The report's three whole networks must be right, and several times faster on optimised kernels."""
 
 import os
 from dataclasses import replace
@@ -8,7 +8,7 @@ from opgold import Case, Claim, Onnx, Relative, Requires, Suite, Tolerance
 from opgold.zoo import inception_v3, mobilenet_v2, picture, quantise, quantise_input, resnet50, trace
 
 INTERPRETERS = ["luci", "onert", "litert:reference", "litert:builtin", "litert:xnnpack"]
-# Each with its input size, and the seconds a sample that the thread saw before and after it optimised Conv2D.
+# Each with its input size, and the seconds a sample that the report saw before and after it optimised Conv2D.
 NETWORKS = {
     "MobileNetV2": (mobilenet_v2, 224, [0.4, 0.1]),
     "InceptionV3": (inception_v3, 299, [5.2, 0.8]),

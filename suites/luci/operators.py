@@ -1,6 +1,6 @@
 """Samsung ONE's interpreters lack, or get wrong, some of twelve operators that three common networks need.
 
-The thread ticked them off for luci-interpreter; here each is measured.
+The report ticked them off for luci-interpreter; here each is measured.
 No two sizes within a shape are equal, so a mistake between NCHW and NHWC changes the answer or its shape.
 """
 
@@ -31,7 +31,7 @@ class Form:
 class Operator:
     name: str
     kernel: str  # its name in a TFLite or Circle file
-    reported_in: str  # the thread's column: ResNet50, MobileNetV2, InceptionV3
+    reported_in: str  # the report's column: ResNet50, MobileNetV2, InceptionV3
     forms: list
 
 
