@@ -295,3 +295,31 @@ def test_a_scattered_sum_may_round_as_its_terms_do():
     judged = Judged('y = ScatterElements<reduction="add">(x, at, u)', {"x": np.float32([-1.5418574, 1])}, **constants)
     y = judged.on_onnxruntime()["y"]
     assert [judged.verdict(y=each) for each in (y, y + np.float32([1e-5, 0]))] == ["ok", "wrong"]
+
+
+def test_a_lowered_quantiser_divides_in_float16():
+    """-1 / 0.023 is -43.48, which float16 makes a tie. -0.5 / 0.023 is far from one."""
+    x = {"x": f32([-1, -0.5, *[0] * 6])}
+    judged = Judged("y = QuantizeLinear(x, s, z)", x, opset=23, s=f32(0.023), z=np.uint8(235))
+    y, (tie, clear) = judged.golden["y"], np.eye(2, 8)
+    assert np.rint(f16(-1) / f16(0.023)) + 235 == y[0] - 1
+    assert [judged.verdict(each, y=y - tie) for each in (LOWERED, PLAIN)] == ["ok", "wrong"]
+    assert [judged.verdict(LOWERED, y=each) for each in (y + tie, y - clear, y + clear)] == ["wrong"] * 3
+
+
+def test_a_rounded_coordinate_costs_as_much_in_a_volume_as_in_an_image():
+    """Column 2 of 3 lies at 14 / 3, where these two neighbours cancel."""
+    x = np.zeros((1, 1, 2, 1, 7), f32)
+    x[..., 4:6] = -2, 1.001
+    text = 'y = Resize<mode="linear", coordinate_transformation_mode="asymmetric">(x, "", "", k)'
+    judged = Judged(text, {"x": x}, k=np.int64([1, 1, 4, 1, 3]))
+    slipped = judged.golden["y"] + f32([0, 0, 3.001 * np.spacing(f32(14 / 3)) * 2])
+    verdicts = [judged.verdict(y=each) for each in (judged.on_onnxruntime()["y"], slipped, slipped + 3e-5)]
+    assert verdicts == ["ok", "ok", "wrong"]
+
+
+def test_the_mean_of_two_elements_rounds():
+    constants = {"k": f32([-2.5, 0.25]), "b": f32([-2.5004146, 1.2645142])}
+    judged = Judged("y = LayerNormalization(x, k, b)", {"x": f32([[-0.70680857, -0.6009831]])}, **constants)
+    y = judged.on_onnxruntime()["y"]
+    assert [judged.verdict(y=each) for each in (y, y + f32([3e-5, 0]))] == ["ok", "wrong"]

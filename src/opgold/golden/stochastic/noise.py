@@ -102,9 +102,8 @@ class Kernel:
         roundoff = max(self.own.roundoff, self.inner.roundoff)
         if index or not value.size:
             return roundoff * size
-        first = attribute(self.node, "axis", -1) % value.ndim if kind in kinds.ALONG_AXIS else min(2, value.ndim - 1)
-        axes = tuple(range(first, value.ndim))
-        summed = self.inner.roundoff * math.sqrt(math.prod(value.shape[first:])) / 2
+        axes = self._normalised_axes(value.ndim)
+        summed = self.inner.roundoff * math.sqrt(math.prod(value.shape[axes[0] :])) / 2
         if kind not in kinds.CENTRING:
             return (roundoff + summed) * size
         mean = np.abs(value.mean(axes, keepdims=True))
@@ -112,6 +111,17 @@ class Kernel:
         if kind in ("GroupNormalization", "MeanVarianceNormalization"):  # ONNX defines them by E[x²] - E[x]²
             inside = inside + _LIBRARY * mean**2 / np.maximum(value.std(axes, keepdims=True), mean * roundoff + 1e-300)
         return (roundoff + summed) * (size + mean) + self.inner.roundoff * inside
+
+    def _normalised_axes(self, rank: int) -> tuple[int, ...]:
+        along = self.node.op_type in kinds.ALONG_AXIS
+        return tuple(range(attribute(self.node, "axis", -1) % rank if along else min(2, rank - 1), rank))
+
+    def _of_mean(self, x: Any, scale: Any) -> Any:
+        """A rounded mean shifts a whole row, as no noise on the inputs does. A row of two shows no such noise."""
+        axes = self._normalised_axes(x.ndim)
+        deviation = np.sqrt(x.var(axes, keepdims=True) + attribute(self.node, "epsilon", 1e-5))
+        gain = scale if self.node.op_type in kinds.ALONG_AXIS else scale.reshape(-1, *[1] * (x.ndim - 2))
+        return self.inner.roundoff * np.abs(x.mean(axes, keepdims=True) * gain) / deviation
 
     def of_result(self, y: Any, inputs: list[Any], on_magnitudes: Callable[[], Any]) -> Any:
         """`on_magnitudes` evaluates the node on the absolute values of its inputs."""
@@ -133,10 +143,13 @@ class Kernel:
         elif kind in ("Resize", "Upsample"):  # the coordinates are rounded, and they grow with the image
             reach = max(x.shape[2:] if x.ndim > 2 and x.shape[:2] == y.shape[:2] else x.shape)
             reach += _CUBIC_TERM * (attribute(self.node, "mode") == b"cubic")
-            steepest = np.abs(x).max(tuple(range(x.ndim))[-2:], keepdims=True) if x.shape[:-2] == y.shape[:-2] else size
+            axes = range(x.ndim)[-2:] if x.shape[:-2] == y.shape[:-2] else np.flatnonzero(np.subtract(x.shape, y.shape))
+            steepest = np.abs(x).max(tuple(axes), keepdims=True)
             more = own * np.abs(on_magnitudes()) + min(own, _SINGLE.roundoff) * reach * steepest
         else:
             more = min(inner, _SINGLE.roundoff) * _LIBRARY * size + self._of_function(x, size)
+            if kind in ("LayerNormalization", "InstanceNormalization") and x.shape == y.shape:
+                more = more + self._of_mean(x, real(inputs[1]))
             if kind in kinds.ELEMENTWISE:  # a function that has saturated is exact
                 more = np.where((size == 1 if kind == "Erf" else y == np.rint(y)) & (stored == 0), 0.0, more)
         return _finite(stored + more)

@@ -8,8 +8,9 @@ from onnx import NodeProto, helper
 
 from opgold.formats.onnx.graphs import attribute
 from opgold.golden.stochastic.close_calls import Function, between, with_flips
+from opgold.golden.stochastic.noise import rounding
 from opgold.golden.stochastic.sampled import Mark, Sampled, like, real
-from opgold.golden.tolerance import PRECISIONS
+from opgold.golden.tolerance import PRECISIONS, Precision
 
 STEP_NOISE = 1 / 3  # of a step: the bound that this noise gives is just over one step
 _FUSED = 1 / 32  # of a step: how near a tie a kernel that requantises in fixed point may round the other way
@@ -32,14 +33,21 @@ def in_eight_bits(x: Any, one_scale: bool) -> Any:
     return np.minimum(size, half_step)  # zero is one of the steps
 
 
-def quantised(result: Sampled, x: Sampled, step: Any, function: Function, seed: int, *, in_tail: bool) -> Sampled:
+def lowered_division(x: Any, step: Any, precision: Precision) -> Any:
+    """How far `x` seems to move once its scale, and the quotient by that, are rounded to a narrower type."""
+    return np.nan_to_num(np.abs(x) * rounding(step, precision) / step + rounding(x / step, precision) * step, posinf=0)
+
+
+def quantised(
+    result: Sampled, x: Sampled, step: Any, function: Function, seed: int, *, in_tail: bool, lowering: Any = 0.0
+) -> Sampled:
     centre = real(x.exact)
     steps = centre / step
     rescaled = Mark.DEQUANTISED in x.marks and bool((np.abs(steps - np.rint(steps)) > _FUSED).any())
     fused = Mark.COMPUTED in x.marks or rescaled
     # Otherwise ONNX settles an exact tie, and only a near one is open: a kernel may multiply by 1 / scale.
     reach = _FUSED * step if fused else np.where(steps % 0.5, 4 * PRECISIONS["float32"].roundoff * np.abs(centre), 0.0)
-    ends = [function(like(x.exact, centre + way * reach)) for way in (-1, 1)]
+    ends = [function(like(x.exact, centre + way * (reach + lowering))) for way in (-1, 1)]
     result = with_flips(result, ends[0], ends[1], seed)
     marks = result.marks & ~(Mark.COMPUTED | Mark.DEQUANTISED | Mark.SQUASHED)
     if fused or x.ranges:

@@ -232,7 +232,10 @@ class NoisyWalk(Walk):
         in_tail = node.output[0] in self._tail
         if kind == "QuantizeLinear":
             step = quantising.step_of(node, x.exact, operands[1].exact)
-            return [quantising.quantised(results[0], x, step, function, seed, in_tail=in_tail)]
+            kernel, lowering = Kernel.of(node, self._arithmetic, operands[1].exact), 0.0
+            if kernel and kernel.own.dtype != declared_float(operands[1].exact):
+                lowering = quantising.lowered_division(real(x.exact), step, kernel.own)
+            return [quantising.quantised(results[0], x, step, function, seed, in_tail=in_tail, lowering=lowering)]
         if kind == "DynamicQuantizeLinear":
             y, scale, zero = results
 
