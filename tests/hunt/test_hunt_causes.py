@@ -1,6 +1,7 @@
 """What a hunt counts as one cause, and what it must not count apart. The models are given, and the faults planted."""
 
 import math
+import time
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from opgold.suite.target import Runtime, Target
 
 CONVERTER = """
 import pathlib
+import time
 
 def faulty(model):
     half = model.graph.input[0].type.tensor_type.elem_type == 10
@@ -33,6 +35,11 @@ def faulty(model):
         if node.op_type == "Floor" and not once.exists():
             once.touch()
             node.op_type = "Ceil"
+        if node.op_type == "Tanh":
+            if once.with_name("slow").exists():
+                time.sleep(20)
+            once.with_name("slow").touch()
+            node.op_type = "Sinh"
         if node.op_type == "Cos":
             node.op_type = "Acosh" if model.graph.input[0].type.tensor_type.elem_type == 11 else "Cos"
     return model
@@ -56,19 +63,19 @@ def hunt(engine, tmp_path):
     """The ledger of a hunt through these cases. Those that are `tracked` stand for suites."""
     (tmp_path / "planted.py").write_text(CONVERTER)
 
-    def search(runtime, cases, tracked=()):
+    def search(runtime, cases, tracked=(), seconds=math.inf, clock=time.monotonic):
         options = {"function": f"{tmp_path}/planted.py:faulty"} if runtime == "function" else {}
         inquiry = Inquiry(engine, Target(Runtime.parse(runtime)), None, [*map(case_test, tracked)], options)
         samples = [Sample(each.name, read_onnx(each.model.build(each.inputs)), each.inputs) for each in cases]
-        list(Hunt(inquiry, ledger := Ledger(runtime), tmp_path).search(samples, math.inf))
+        list(Hunt(inquiry, ledger := Ledger(runtime), tmp_path, clock=clock).search(samples, seconds))
         return ledger
 
     return search
 
 
-def case(text, x=X, known=None, **constants):
-    entries = [Known(known, outcome="wrong")] if known else []
-    return Case("given", Onnx(text, constants=constants), inputs={"x": x}, known=entries)
+def case(text, x=X, known=None, outputs=None, **constants):
+    entries = [Known(known, outcome="wrong")] if isinstance(known, str) else known or []
+    return Case("given", Onnx(text, constants=constants, outputs=outputs), inputs={"x": x}, known=entries)
 
 
 def summary(ledger):
@@ -122,3 +129,43 @@ def test_a_pass_that_quantises_anew_is_excused_for_a_step(hunt):
 def test_another_face_of_a_tracked_bug_is_new_but_points_to_its_suite(hunt):
     (cause,) = hunt("function", [case("y = Sin(x)", X[0])], [case("y = Sin(x)", known="function")]).causes
     assert (cause.tracked, cause.resembles) == ("", "given")
+
+
+def test_a_suite_of_one_kernel_does_not_track_its_kin(hunt):
+    added, subtracted = (case(f"y = {each}(x, k)", known="function", k=np.float32(3)) for each in ("Add", "Sub"))
+    ledger = hunt("function", [added, subtracted], [added])
+    assert summary(ledger) == [("Add", True, 1), ("Sub", False, 1)]
+    assert ledger.new[0].resembles == "given"
+
+
+def test_a_suite_tracks_a_bug_that_needs_only_one_of_its_outputs(hunt):
+    both = case("y = Sin(x) z = Neg(x)", known="function", outputs=dict.fromkeys("yz", "float[2,3]"))
+    assert summary(hunt("function", [case("y = Sin(x)")], [both])) == [("Sin", True, 1)]
+
+
+def test_a_suite_that_fails_sometimes_tracks_only_models_that_hold_its_own(hunt):
+    flaky = case("n = Neg(x) e = Exp(n) y = Floor(e)", known=[Known("function", outcome="wrong", sometimes=True)])
+    assert summary(hunt("function", [case("y = Floor(x)")], [flaky])) == [("Floor", False, 1)]
+
+
+def test_a_failure_that_time_ran_out_on_is_kept_and_red(hunt, tmp_path):
+    """The second conversion is slow, and the clock says that half a second is left for it."""
+    readings = iter([0.0, 0.0, 0.0])
+    ledger = hunt("function", [case("y = Tanh(x)")], seconds=4, clock=lambda: next(readings, 19.5))
+    assert (ledger.fates, ledger.causes) == ({"UNEXAMINED": 1}, [])
+    assert "1 of the failures may show a new cause" in ledger.faults[0]
+    assert (tmp_path / "unexamined" / "given" / "test_data_set_0" / "output_0.pb").exists()
+
+
+def test_an_accelerator_shares_the_reports_on_what_it_falls_back_to(hunt, monkeypatch):
+    """The unoptimised variant stands for one, since it has the same kernels."""
+    monkeypatch.setitem(Runtime.parse("onnxruntime").spec.shares_bugs, "unoptimised", ("",))
+    power = case("y = Pow(x, k)", np.int64([3]), "onnxruntime", k=np.int64(35))
+    assert [each.tracked for each in hunt("onnxruntime:unoptimised", [power], [power]).causes] == ["given"]
+
+
+def test_a_node_that_only_a_bend_made_necessary_is_no_part_of_the_cause(hunt):
+    text = "c = Cast<to=10>(x) t = Transpose<perm=[1, 0]>(c) i = Identity(t) m = MatMul(i, v) j = Identity(m) "
+    square, v = np.float16([[1, 2, 3], [4, 5, 6], [7, 8, 10]]), np.float16([1, -2, 0.5])
+    given = Case("given", Onnx(text + "y = Add(j, k)", constants={"k": v}), inputs={"x": square, "v": v})
+    assert summary(hunt("onnxruntime", [given])) == [("Transpose", "vector", False, 1)]

@@ -139,3 +139,12 @@ def test_a_sound_runtime_of_another_format_is_green(tmp_path):
     arguments = ["--operators-of", "own.onnx", "--models", "20", "--out", "found"]
     assert run_opgold("hunt", "--runtime", "litert", *arguments, cwd=tmp_path).status == 0
     assert ledger(tmp_path / "found")["fates"] == {"RIGHT": 20}
+
+
+def test_a_converter_to_float16_gets_no_model_that_has_it_already(tmp_path):
+    pytest.importorskip("onnxconverter_common")
+    own_model(tmp_path, "Relu", "Abs")
+    arguments = ["--operators-of", "own.onnx", "--models", "30", "--out", "found"]
+    ran = run_opgold("hunt", "--runtime", "onnxconverter-common", *arguments, cwd=tmp_path)
+    assert "check_fp16_ready" not in ran.output
+    assert ledger(tmp_path / "found")["fates"]["RIGHT"] > 0

@@ -1,9 +1,11 @@
 from itertools import islice
 
+import numpy as np
 import onnx
 import pytest
 
 from opgold.errors import BadInput
+from opgold.formats.onnx.graphs import attribute
 from opgold.golden.oracle import OracleFailed, evaluate
 from opgold.hunt.draft import Scope
 from opgold.hunt.generator import Generator, operators_of, patterns
@@ -46,3 +48,14 @@ def test_a_scope_confines_operators_types_and_opsets():
 def test_operators_that_no_pattern_has_are_refused():
     with pytest.raises(BadInput, match="No pattern"):
         Generator(Scope(frozenset({"TfIdfVectorizer"})))
+
+
+def test_no_pool_has_a_same_padding_that_cuts_the_start_off():
+    scope, paddings = Scope(frozenset({"MaxPool", "AveragePool", "LpPool"})), set()
+    for sample in drawn(0, 400, scope):
+        node, (x,) = sample.model.graph.node[0], sample.inputs.values()
+        if attribute(node, "auto_pad", b"").startswith(b"SAME"):
+            size, kernel = np.array(x.shape[2:]), np.array(attribute(node, "kernel_shape"))
+            stride, dilation = (np.array(attribute(node, name) or 1) for name in ("strides", "dilations"))
+            paddings.update((np.ceil(size / stride) - 1) * stride + (kernel - 1) * dilation + 1 - size)
+    assert min(paddings) == -1

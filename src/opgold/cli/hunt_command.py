@@ -61,9 +61,9 @@ def command(
     """Generate small valid models, and write a folder for each new cause of failure. Exit status 1 if there is one.
 
     Each folder holds the reduced model, its right outputs and what `opgold repro` writes. hunt.json holds the table.
-    Ctrl-C keeps both. --seconds counts the search and the reductions. The last models' failures and all writing up come
-    on top, which on a device can take minutes. The exit status is also 1 if no model was checked, or if opgold itself
-    failed on one.
+    Ctrl-C keeps both. --seconds counts the search and the reductions. The last failures and all writing up get a
+    quarter more and 15 s, and are then cut short. The exit status is also 1 if that left a failure unexamined, if no
+    model was checked, or if opgold itself failed on one.
 
     These are counted apart: causes that a suite tracks, missing kernels (told by the words of the refusal), overflow in
     the model's own type, a step lost by a pass that is meant to quantise anew, results that ONNX leaves open, failures

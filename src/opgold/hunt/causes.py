@@ -57,7 +57,7 @@ class Symptom:
     """How a model fails, and what it holds."""
 
     outcome: str
-    reason: str  # a refusal's words without names, types and sizes, a crash's signal, or "shape"
+    reason: str  # a refusal's words without names, types and sizes, a crash's signal and stage, or "shape"
     operators: frozenset[str]  # that feed a wrong output, or else all
     has: frozenset[str]  # its bends
     needs: frozenset[str]  # those without which it was seen to be right
@@ -67,7 +67,8 @@ class Symptom:
         seen, specimen = run.seen, specimen_of(run)
         message = _TYPE_OR_NAME.sub("?", " ".join(seen.message.split()))
         failure = Failure.of(seen.outcome, seen.stage, message, seen.signal, ())
-        reason = failure.reason or failure.signal or ("shape" if Kind.SHAPE in seen.kinds else "")
+        death = failure.signal and f"{failure.signal} in {failure.stage}"
+        reason = failure.reason or death or ("shape" if Kind.SHAPE in seen.kinds else "")
         graph, wrong = specimen.model.graph, [each.output for each in seen.mismatches]
         if wrong and specimen.inputs.keys() >= set(wrong):
             return cls(str(seen.outcome), reason, NO_NODE, frozenset(), frozenset())
@@ -131,6 +132,11 @@ class Cause:
         if at_any_level(self.passes) != at_any_level(other.passes):
             return False
         return ours.same_as(theirs, by_pass=bool(self.passes))
+
+    @property
+    def is_a_kernels(self) -> bool:
+        """No pass and no words tie it to a bug of a kindred operator, so a suite of that one does not track it."""
+        return not self.passes and self.symptom.outcome != Outcome.REFUSED
 
     @property
     def title(self) -> str:

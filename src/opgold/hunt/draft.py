@@ -30,6 +30,7 @@ class Scope:
 
     operators: frozenset[str] | None = None
     dtypes: tuple[str, ...] = DTYPES  # of the inputs
+    barred: str | None = None  # a dtype that no value may have
     newest_opset: int = 23
     plain: bool = False  # no empty tensor, no symbolic size, and no weight or parameter as an input
     formats: tuple[str, ...] = ("onnx",)  # opgold's own converter must be able to make one of these

@@ -27,6 +27,7 @@ Excuse = tuple[Fate, str]
 _MISSING_KERNEL = re.compile(
     r"(?i)could not find an implementation|not[ _]implemented|unimplemented|unsupported|not (yet |currently )?supported"
     r"|does(n't| not) support|only supports?|is supported only|not yet impl|no implementation"
+    r"|\bonly [^.]{1,40} (is|are) supported"
 )
 
 
@@ -41,10 +42,8 @@ class Excuses:
 
     def of(self, run: Run) -> Excuse | None:
         """None if this run is a finding."""
-        if run.ok:
-            return Fate.RIGHT, ""
         tries: list[Callable[[Run], Excuse | None]] = [
-            *(_says_nothing, self._precision, self._missing_kernel, self._doubt),
+            *(says_nothing, self._precision, self._missing_kernel, self._doubt),
             *(self._requantised, self._partner, self._old),
         ]
         return next(filter(None, (each(run) for each in tries)), None)
@@ -124,8 +123,11 @@ class Excuses:
         return fate, f"On the baseline: {wording(before.seen.message)}"
 
 
-def _says_nothing(run: Run) -> Excuse | None:
+def says_nothing(run: Run) -> Excuse | None:
+    """The excuses that take no further run."""
     seen = run.seen
+    if run.ok:
+        return Fate.RIGHT, ""
     if seen.outcome == Outcome.ERROR:  # bad input is a golden that is all NaN
         return Fate.UNCHECKED if run.bad_input else Fate.ERROR, wording(seen.message).partition(". Choose")[0]
     if seen.outcome == Outcome.UNAVAILABLE or run.predates:

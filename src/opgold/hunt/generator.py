@@ -91,7 +91,7 @@ def _finished(d: Draft, pattern: Any) -> onnx.ModelProto:
         result = d.draw(term, None)
         several = result if isinstance(result, tuple) else (result,)
         outputs += [d.rng.choice(several)] if d.chance(0.3) else several
-    if not d.inputs:
+    if not d.inputs or (d.scope.barred and any(each.dtype == d.scope.barred for each in d.values.values())):
         raise Unfit
     inner = [each for each in d.results if each not in outputs]
     if inner and d.chance(0.3) and not d.scope.plain:

@@ -24,6 +24,7 @@ from opgold.triage.suspect import NotReproduced, Suspect, accuse, confirm
 from opgold.worker.job import Artifact, Tensors
 
 _RUNS = 2  # in a row, before a failure is believed
+_ROUNDS = 3  # of reducing and straightening
 _SECONDS_TO_REDUCE = 30.0
 
 
@@ -83,9 +84,13 @@ class Inquiry:
         if run.seen.outcome == Outcome.TIMEOUT:  # each attempt that hangs would take the whole timeout
             return Form(confirm(self.engine, run.test, self.target, self.baseline, 1), Symptom.of(run))
         accused = accuse(Suspect(self.engine, run, self.baseline, 1)).run
-        plainer, needs = self.straightened(accused)
-        if (small := self.reduced(plainer)) is not plainer:  # an edit that the whole did not allow may now be possible
-            small, needs = self.straightened(small, needs)
+        small, needs = self.straightened(accused)
+        for _ in range(_ROUNDS):  # each may allow what the other could not do before
+            if (cut := self.reduced(small)) is small:
+                break
+            small, needs = self.straightened(cut, needs)
+            if small is cut:
+                break
         try:
             suspect = self._confirmed(small, runs=1)
         except NotReproduced:  # the search may have drifted to a model that fails only sometimes

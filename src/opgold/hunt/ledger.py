@@ -15,6 +15,7 @@ from opgold.files import explained, read_versioned, write_atomically
 from opgold.hunt.causes import Cause, Symptom
 
 NAME = "hunt.json"
+UNEXAMINED = "unexamined"  # the folder of the models that time ran out on
 _FORMAT = 1
 _REASONS_SHOWN = 3
 
@@ -24,6 +25,7 @@ class Fate(StrEnum):
 
     RIGHT = "right"
     FAILED = "showed a cause"
+    UNEXAMINED = "failed, and time ran out before they were looked into"
     MISSING = "met a missing kernel"
     OLD = "fail on the baseline too"
     PRECISION = "differ only through their own precision"
@@ -67,10 +69,15 @@ class Ledger:
     def faults(self) -> list[str]:
         """Why it is not green even if it found nothing."""
         judged, errors = sum(self.fates[each.name] for each in _JUDGED), self.fates[Fate.ERROR.name]
+        left = self.fates[Fate.UNEXAMINED.name]
         return [
+            *[f"{left:,} of the failures may show a new cause. Their models are in {UNEXAMINED}/."] * bool(left),
             *[f"No model was run and checked on {self.target}, so this hunt says nothing."] * (not judged),
             *[f"opgold itself failed on {errors:,} of the models, which may hide a cause."] * bool(errors),
         ]
+
+    def cause_like(self, cause: Cause) -> Cause | None:
+        return next((each for each in self.causes if each.same_as(cause)), None)
 
     def folder_for(self, cause: Cause) -> str:
         return f"{len(self.new) + 1:02}-{cause.title}"
@@ -149,8 +156,11 @@ def merge(folders: Sequence[Path], out: Path) -> Ledger:
         merged.fates += ledger.fates
         for fate, reasons in ledger.reasons.items():
             merged.reasons.setdefault(fate, Counter()).update(reasons)
+        if ledger.fates[Fate.UNEXAMINED.name]:
+            with explained("copy", folder / UNEXAMINED):
+                shutil.copytree(folder / UNEXAMINED, out / UNEXAMINED, dirs_exist_ok=True)
         for cause in ledger.causes:
-            if known := next((each for each in merged.causes if each.same_as(cause)), None):
+            if known := merged.cause_like(cause):
                 known.models += cause.models
                 continue
             kept = replace(cause, folder=cause.folder and merged.folder_for(cause))

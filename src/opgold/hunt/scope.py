@@ -31,8 +31,11 @@ def scope_of(engine: Engine, targets: list[Target], operators: frozenset[str] | 
         for taken in (formats, target.runtime.runner.spec.formats):
             if "onnx" not in taken and can_take(taken, "onnx"):
                 scope = replace(next((_LOWERED[each] for each in taken if each in _LOWERED), scope), formats=taken)
-        if scope == Scope() and (_probe(engine, target, _OLDEST_NEWEST_OPSET).placement or {}).get("accelerator"):
+        probe = _probe(engine, target, _OLDEST_NEWEST_OPSET)
+        if scope == Scope() and (probe.placement or {}).get("accelerator"):
             scope = _ACCELERATED
+        if probe.conversion.precision == "float16":
+            scope = replace(scope, barred="float16")  # such a model counts as converted already
     if operators is not None:
         scope = replace(scope, operators=operators & (scope.operators or operators))
     for opset in range(scope.newest_opset, _OLDEST_NEWEST_OPSET, -1):

@@ -8,11 +8,12 @@ from functools import cached_property
 from opgold.engine.run import Run
 from opgold.formats.onnx.graphs import peek
 from opgold.hunt.bends import TYPES
-from opgold.hunt.causes import NO_NODE, Cause, Symptom, at_any_level, kin_of
+from opgold.hunt.causes import NO_NODE, Cause, Symptom, at_any_level, kin_of, specimen_of
 from opgold.hunt.generator import operators_of
 from opgold.hunt.inquiry import Inquiry
 from opgold.sources.tests import Test, format_of_model
 from opgold.suite.case import Refusal
+from opgold.suite.failure import Failure
 from opgold.suite.known import Known
 from opgold.suite.outcomes import Outcome
 from opgold.triage.suspect import NotReproduced, Suspect
@@ -22,9 +23,11 @@ _MOST_NODES, _MOST_BYTES = 40, 1 << 20  # a larger model could fail for any reas
 
 class Tracker:
     def __init__(self, inquiry: Inquiry) -> None:
-        setting = inquiry.engine.connect(inquiry.target).setting
+        runtime, own = inquiry.target.runtime, inquiry.engine.connect(inquiry.target).setting
+        shared = [replace(own, variant=each) for each in runtime.spec.shares_bugs.get(runtime.variant, ())]
         self._cases = [
-            _SuiteCase(inquiry, test, known)
+            _SuiteCase(inquiry, test, known, None if setting is own else setting.variant)
+            for setting in (own, *shared)
             for test in inquiry.suites
             if (known := [each for each in test.case.known if each.applies(setting)]) and _may_be_hunted(test)
         ]
@@ -51,16 +54,27 @@ class _SuiteCase:
     inquiry: Inquiry
     source: Test
     known: list[Known]
+    shared_by: str | None  # the variant that `known` is about, if the target only uses its passes or kernels
 
     def tracks(self, cause: Cause, run: Run) -> bool:
+        if not self._fails_alike(cause, run):
+            return False
+        if self.shared_by is None:
+            return True
+        # Or else the target has a kernel of its own with the same mistake, which that suite says nothing of.
+        other = replace(run.target, runtime=replace(run.target.runtime, chosen_variant=self.shared_by))
+        return Failure.seen_in(self.inquiry.engine.run(run.test, other).seen).same_as(Failure.seen_in(run.seen))
+
+    def _fails_alike(self, cause: Cause, run: Run) -> bool:
         ours = cause.symptom
         if not any(each.outcome == ours.outcome for each in self.known):
             return False
         if not self._kin or (ours.operators != NO_NODE and ours.kin.isdisjoint(self._kin)):
             return False
         if not cause.steady:
-            return any((each.sometimes or each.rate) and each.matches(run.seen) for each in self.known)
-        if not self._run:
+            comes_and_goes = any((each.sometimes or each.rate) and each.matches(run.seen) for each in self.known)
+            return comes_and_goes and self._operators <= operators_of(specimen_of(run).model)
+        if not self._run or (cause.is_a_kernels and not ours.operators <= self._whole.operators):
             return False
         if ours.outcome == Outcome.REFUSED and any(each.matches(run.seen) for each in self.known):
             ours = replace(ours, reason=self._whole.reason)  # the suite has said which words count
@@ -71,7 +85,7 @@ class _SuiteCase:
             return False
         if ours.same_as(theirs := Symptom.of(*self._straightened), by_pass=bool(cause.passes)):
             return True
-        return ours.kin < theirs.kin and ours.same_as(self._reduced, by_pass=bool(cause.passes))
+        return ours.kin <= theirs.kin and ours.same_as(self._reduced, by_pass=bool(cause.passes))
 
     def resembles(self, cause: Cause) -> bool:
         ours = cause.symptom
@@ -95,8 +109,12 @@ class _SuiteCase:
         return None
 
     @cached_property
+    def _operators(self) -> frozenset[str]:
+        return operators_of(peek(self._test.read().model)) if self._test else frozenset()
+
+    @cached_property
     def _kin(self) -> frozenset[str]:
-        return kin_of(operators_of(peek(self._test.read().model))) if self._test else frozenset()
+        return kin_of(self._operators)
 
     @cached_property
     def _run(self) -> Run | None:

@@ -31,6 +31,16 @@ def window(d: Draft, x: Value, *, dilated: bool = True) -> dict[str, Any]:
     }
 
 
+def pool_window(d: Draft, x: Value, *, dilated: bool = True) -> dict[str, Any]:
+    """Where the formula for SAME gives a padding below -1, some cut the image's start off and others do not."""
+    sweep = window(d, x, dilated=dilated)
+    sizes, strides = np.array(x.shape[2:]), sweep["strides"] or 1
+    reach = (np.array(sweep["kernel_shape"]) - 1) * (sweep["dilations"] or 1)
+    if str(sweep.get("auto_pad")).startswith("SAME") and (reach - (sizes - 1) % strides < -1).any():
+        raise Unfit
+    return sweep
+
+
 def wide_pads(d: Draft, x: Value) -> list[int]:
     return d.rng.choices(range(4), k=2 * x.rank - 4)
 
@@ -113,11 +123,11 @@ def pool(x: Any) -> Any:
     average = Op(
         "AveragePool",
         x,
-        more=lambda d, x: window(d, x, dilated=d.opset >= 19),
+        more=lambda d, x: pool_window(d, x, dilated=d.opset >= 19),
         ceil_mode=maybe(0, 1),
         count_include_pad=FLAG,
     )
-    return one_of(average, Op("MaxPool", x, more=window, ceil_mode=maybe(0, 1)))
+    return one_of(average, Op("MaxPool", x, more=pool_window, ceil_mode=maybe(0, 1)))
 
 
 def batch_norm(x: Any) -> Op:
@@ -141,8 +151,8 @@ PATTERNS = {
         Op("AveragePool", image, more=widely_padded, count_include_pad=1),
         Op("Conv", image, more=lambda d, x: {**filters(d, x), "auto_pad": None, "pads": wide_pads}),
     ),
-    "pool-indices": Op("MaxPool", image, more=window, storage_order=usually(None, 1), outputs=2),
-    "lp-pool": Op("LpPool", image, more=lambda d, x: window(d, x, dilated=d.opset >= 18), p=maybe(1, 2, 3)),
+    "pool-indices": Op("MaxPool", image, more=pool_window, storage_order=usually(None, 1), outputs=2),
+    "lp-pool": Op("LpPool", image, more=lambda d, x: pool_window(d, x, dilated=d.opset >= 18), p=maybe(1, 2, 3)),
     "global-pool": Op("GlobalAveragePool GlobalMaxPool", image),
     "resize": usually(
         Op("Resize", pixels, more=resizing),

@@ -1,12 +1,11 @@
 """The order of a reduction's steps, and how it ends."""
 
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from opgold.errors import OpgoldError
+from opgold.triage.alarm import OutOfTime, alarm
 from opgold.triage.reduce import shapes
 from opgold.triage.reduce.cuts import Cutter
 from opgold.triage.reduce.specimen import Size, Specimen, declare
@@ -17,7 +16,6 @@ from opgold.triage.suspect import Suspect, wrong_outputs
 from opgold.worker.job import Tensors
 
 DEFAULT_TIME_LIMIT = 600.0
-_LONGEST_ALARM = 1e8  # seconds; macOS takes no more
 
 
 @dataclass(frozen=True)
@@ -46,9 +44,9 @@ def reduce(
     stopped, notes = None, []
     try:
         try:
-            with _alarm(time_limit):
+            with alarm(time_limit):
                 _Steps(trial).run(crop)
-        except _OutOfTime:
+        except OutOfTime:
             stopped = f"Reached the time limit of {time_limit:g} s"
         notes += _back_to_steady(trial) if steady else []
     except KeyboardInterrupt:
@@ -59,26 +57,6 @@ def reduce(
         notes.append(f"{len(errors)} smaller models were set aside because opgold itself failed on them: {errors[0]}")
     before = trial.findings[0].specimen.size
     return Reduction(before, trial.best, trial.right_outputs(), trial.attempts, stopped, notes)
-
-
-class _OutOfTime(BaseException):
-    """Like Ctrl-C, it must pass the engine, which records any `Exception` as a result."""
-
-
-@contextmanager
-def _alarm(seconds: float) -> Iterator[None]:
-    """A signal, so that the limit holds in the middle of a long run too."""
-
-    def ring(*_: object) -> None:
-        raise _OutOfTime
-
-    before = signal.signal(signal.SIGALRM, ring)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, min(seconds, _LONGEST_ALARM))
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
 
 
 def _back_to_steady(trial: Trial) -> list[str]:
