@@ -50,6 +50,15 @@ def test_names_that_lost_their_colon_are_found_again(through, workers):
     np.testing.assert_array_equal(outputs["y:0"], np.maximum(inputs["x:0"], 0))
 
 
+def test_a_scalar_input_may_have_become_one_element(through, workers):
+    def write(source, output_folder_path, **_):
+        made = converted(*model_of("y = Add(x, k)", {**inputs, "k": np.float32([2])}))
+        Path(output_folder_path, "model_float32.tflite").write_bytes(made.data)
+
+    model, inputs = model_of("y = Add(x, k)", {"x": np.float32([[1, 2, 3]]), "k": np.array(2, np.float32)})
+    assert workers.run("litert", through(model, inputs, write), inputs).outputs["y"].tolist() == [[3, 4, 5]]
+
+
 def test_a_shape_that_fits_both_layouts_is_not_guessed_at(through):
     with pytest.raises(Missing, match="channels first or last"):
         through(*model_of("y = Relu(x)", {"x": uniform(shape=(1, 3, 3, 3))}))

@@ -55,6 +55,8 @@ class LiteSession(Session):
 
     def _fitted(self, port: Port, array: Any) -> Any:
         array = np.asarray(np.moveaxis(array, 1, -1) if port.name in self._channels_last else array, order="C")
+        if not array.ndim and port.shape == (1,):  # as onnx2tf declares a scalar
+            array = array.reshape(1)
         dtype = "string" if array.dtype.kind == "O" else array.dtype.name
         shape = tuple(port.shape[axis] if axis in port.free_axes else size for axis, size in enumerate(array.shape))
         if (dtype, shape) != (port.dtype, port.shape):
