@@ -24,5 +24,15 @@ suite = Suite(
                 )
             ],
         ),
+        Case(
+            "dilated",
+            Onnx(
+                'y = MaxPool<kernel_shape=[2], strides=[2], dilations=[2], auto_pad="VALID", ceil_mode=1>(x)',
+                outputs={"y": "float[1,1,W]"},
+            ),
+            inputs={"x": [[[1.0, 2.0, 3.0, 4.0]]]},
+            contested="The VALID formula and onnx.reference give 1 element; onnx's shape inference gives 2.",
+            known=[Known("onnxruntime>=1.15", outcome="wrong", mismatch="shape", also="unoptimised")],
+        ),
     ],
 )

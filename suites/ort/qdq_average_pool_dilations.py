@@ -4,6 +4,8 @@ import numpy as np
 
 from opgold import Case, Known, Onnx, Suite
 
+REFUSED = Known("onnxruntime>=1.16", outcome="refused", stage="load", message="attribute: dilations")
+
 
 def case(name, attributes, **fields):
     text = f"""
@@ -19,11 +21,8 @@ suite = Suite(
     issue="https://github.com/microsoft/onnxruntime/issues/26528",
     runtimes=["onnxruntime"],
     cases=[
-        case(
-            "default-dilations-written-out",
-            "kernel_shape=[2, 2], dilations=[1, 1]",
-            known=[Known("onnxruntime>=1.16", outcome="refused", stage="load", message="attribute: dilations")],
-        ),
+        case("default-dilations-written-out", "kernel_shape=[2, 2], dilations=[1, 1]", known=REFUSED),
+        case("dilated", "kernel_shape=[1, 2], dilations=[2, 1]", known=REFUSED),
         case("left-out", "kernel_shape=[2, 2]"),
     ],
 )

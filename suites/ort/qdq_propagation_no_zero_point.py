@@ -28,6 +28,12 @@ suite = Suite(
             known=[Known("onnxruntime", outcome="wrong", mismatch="values")],
         ),
         Case(
+            "int32-input",
+            Onnx(RESHAPE, constants=CONSTANTS),
+            inputs={"q": np.int32([20, 500, 9, 4])},
+            known=[Known("onnxruntime", outcome="wrong", mismatch="values")],
+        ),
+        Case(
             "input-at-opset-21",
             Onnx(RESHAPE, opset=21, constants=CONSTANTS),
             inputs={"q": VALUES},

@@ -9,8 +9,8 @@ CROP = 'y = Resize<mode="linear", coordinate_transformation_mode="tf_crop_and_re
 WRONG = Known("onnxruntime>=1.15", outcome="wrong", mismatch="values", also="unoptimised")
 
 
-def case(name, sizes, **fields):
-    model = Onnx(CROP, constants={"roi": [0.0, 0.0, 1.0, 0.5], "sizes": sizes})
+def case(name, sizes, end=0.5, **fields):
+    model = Onnx(CROP, constants={"roi": [0.0, 0.0, 1.0, end], "sizes": sizes})
     return Case(name, model, inputs={"x": uniform(shape=(2, 3))}, **fields)
 
 
@@ -19,6 +19,7 @@ suite = Suite(
     cases=[
         case("same-size", [2, 3], known=WRONG),
         case("same-width", [3, 3], known=WRONG),
+        case("by-less-than-a-pixel", [2, 3], 0.875, known=WRONG),
         case("wider", [2, 5]),
     ],
 )

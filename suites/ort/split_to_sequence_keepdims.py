@@ -1,7 +1,10 @@
 """Given a scalar `split` and `keepdims=0`, SplitToSequence drops the axis that ONNX's shape inference keeps."""
 
+import numpy as np
+
 from opgold import Case, Known, Onnx, Suite, uniform
 
+ROWS = np.arange(12, dtype=np.float32).reshape(4, 3)
 CONTESTED = "The specification ignores keepdims where split is given. The report asks inference to drop the axis too."
 
 
@@ -44,6 +47,13 @@ suite = Suite(
     cases=[
         first_item("split", True, [1, 2, 4], known=[DROPS]),
         first_item("split-inferred", True, [1, 2, 4], **INFERENCE),
+        Case(
+            "longer-pieces",
+            Onnx("y = SplitToSequence<keepdims=0>(x, two)", constants={"two": 2}),
+            inputs={"x": ROWS},
+            expected={"y": [ROWS[:2], ROWS[2:]]},
+            known=Known("onnxruntime", also="unoptimised", outcome="refused", stage="run", message="!= new size"),
+        ),
         first_item("no-split", False, [2, 4]),
         first_item("no-split-inferred", False, [2, 4], **INFERENCE),
     ],

@@ -3,10 +3,11 @@
 A float16 model needs no Cast of its own. Turning off NchwcTransformer, where it dies, cures it.
 """
 
-from opgold import Case, Known, Onnx, Suite, uniform
+from opgold import Case, Known, Onnx, Suite, integers, uniform
 
 CAST = "t = Transpose<perm=[1, 2, 0]>(x)  wide = Cast<to=11>(t)  y = MatMul(wide, w)"
 PLAIN = "t = Transpose<perm=[1, 2, 0]>(x)  y = MatMul(t, w)"
+DIES = Known("onnxruntime>=1.19", outcome="crash", stage="load", signal="SIGSEGV", arch="x86_64")
 
 
 def case(name, text, x_dtype, w_dtype, **fields):
@@ -18,12 +19,12 @@ suite = Suite(
     issue="https://github.com/microsoft/onnxruntime/issues/28392",
     runtimes=["onnxruntime"],
     cases=[
-        case(
-            "cast",
-            CAST,
-            "float32",
-            "float64",
-            known=[Known("onnxruntime>=1.19", outcome="crash", stage="load", signal="SIGSEGV", arch="x86_64")],
+        case("cast", CAST, "float32", "float64", known=DIES),
+        Case(
+            "cast-from-integers",
+            Onnx(CAST.replace("to=11", "to=1"), constants={"w": uniform(shape=(2, 1))}),
+            inputs={"x": integers(-9, 9, shape=(2, 2, 3), dtype="int32")},
+            known=DIES,
         ),
         case(
             "float16",
