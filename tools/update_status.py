@@ -39,9 +39,9 @@ SWEEPS = {
     "litert:builtin": "1.0.0..",
     # Each of these installs a PyTorch.
     "coremltools.torch": "8.0..",
-    "executorch": "1.4.1..",
-    "executorch:portable": "1.4.1..",
-    "executorch:xnnpack": "1.4.1..",
+    "executorch": "1.4.1..1.5.1",
+    "executorch:portable": "1.4.1..1.5.1",
+    "executorch:xnnpack": "1.4.1..1.5.1",
     "litert-torch": "0.9.4..",
     "torch.onnx:onnxscript": "0.7.0..",
 }
