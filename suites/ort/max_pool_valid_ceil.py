@@ -25,6 +25,16 @@ suite = Suite(
             ],
         ),
         Case(
+            "average",
+            Onnx(
+                'y = AveragePool<kernel_shape=[2], strides=[2], auto_pad="VALID", ceil_mode=1>(x)',
+                outputs={"y": "float[1,1,W]"},
+            ),
+            inputs={"x": [[[1.0, 2.0, 3.0, 4.0, 5.0]]]},
+            contested="The VALID formula gives 2 elements; onnx's shape inference gives 3.",
+            known=[Known("onnxruntime>=1.15", outcome="wrong", mismatch="shape", also="unoptimised")],
+        ),
+        Case(
             "dilated",
             Onnx(
                 'y = MaxPool<kernel_shape=[2], strides=[2], dilations=[2], auto_pad="VALID", ceil_mode=1>(x)',

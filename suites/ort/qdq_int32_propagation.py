@@ -27,5 +27,15 @@ suite = Suite(
                 )
             ],
         ),
+        Case(
+            "no-zero-point-at-opset-21",
+            Onnx("real = DequantizeLinear(x, scale)  y = Transpose(real)", opset=21, constants={"scale": 0.5}),
+            inputs={"x": integers(-1000, 1000, shape=(2, 2), dtype="int32")},
+            known=[
+                Known("onnxruntime>=1.18,<1.19", outcome="refused", stage="load", message="match expected type"),
+                Known("onnxruntime>=1.19,<1.27", outcome="wrong", mismatch="values"),
+                Known("onnxruntime>=1.27", outcome="refused", stage="load", message="for QuantizeLinear(21)"),
+            ],
+        ),
     ],
 )

@@ -35,6 +35,8 @@ def faulty(model):
         if node.op_type == "Floor" and not once.exists():
             once.touch()
             node.op_type = "Ceil"
+        if node.op_type == "Cast" and node.attribute[0].i in (3, 10):
+            node.attribute[0].i = {3: 2, 10: 1}[node.attribute[0].i]
         if node.op_type == "Tanh":
             if once.with_name("slow").exists():
                 time.sleep(20)
@@ -169,3 +171,10 @@ def test_a_node_that_only_a_bend_made_necessary_is_no_part_of_the_cause(hunt):
     square, v = np.float16([[1, 2, 3], [4, 5, 6], [7, 8, 10]]), np.float16([1, -2, 0.5])
     given = Case("given", Onnx(text + "y = Add(j, k)", constants={"k": v}), inputs={"x": square, "v": v})
     assert summary(hunt("onnxruntime", [given])) == [("Transpose", "vector", False, 1)]
+
+
+def test_a_bug_of_two_casts_in_a_row_does_not_track_one_of_a_single_cast(hunt):
+    x = np.float32([1.9999, 100.99])
+    chain = case("h = Cast<to=10>(x) y = Cast<to=2>(h)", x, "function")
+    ledger = hunt("function", [chain, case("y = Cast<to=3>(x)", x)], [chain])
+    assert summary(ledger) == [("Cast", "cast through float16", True, 1), ("Cast", False, 1)]

@@ -180,6 +180,18 @@ def _operands(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
                 yield "per axis", partial(piece.put, name, arrays[name].flat[0])
 
 
+def _wiring(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
+    """Without these, a bug that needs one would stand for every bug of its operator."""
+    for index, node in enumerate(all_nodes(piece.graph)):
+        for at in (at for at, name in enumerate(node.output) if not name):
+            yield "unnamed output", partial(node.output.__setitem__, at, f"unused_{index}_{at}")
+    casts = {node.output[0]: node for node in piece.graph.node if node.op_type == "Cast"}
+    for node in casts.values():
+        if inner := casts.get(node.input[0]):
+            dtype = helper.tensor_dtype_to_np_dtype(attribute(inner, "to")).name
+            yield f"cast through {dtype}", partial(node.input.__setitem__, 0, inner.input[0])
+
+
 def _near_misses(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
     """What a pattern's matcher may forget to check. To a kernel on its own these are mere numbers."""
     if len(piece.graph.node) < 2:
@@ -221,4 +233,4 @@ def _within(array: Any, shape: tuple[int, ...]) -> Any:
     return array[(*(slice(1 if size == 1 else None) for size in shape[len(shape) - array.ndim :]), ...)]
 
 
-_FINDERS = (_branches, _attributes, _values, _types, _operands, _near_misses)
+_FINDERS = (_branches, _attributes, _values, _types, _operands, _wiring, _near_misses)
