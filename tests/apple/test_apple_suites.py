@@ -7,7 +7,7 @@ from support.wheels import need_wheel
 # The rest need a Core ML provider that takes nodes, or a real device's times, or a minute of conversions, or
 # PyTorch, or I/O binding, which only a Python worker has.
 # The stand-in iPad says arm64 but runs the host's code, so it would also meet the bugs that only x86 has.
-X86_ONLY = "einsum_empty_crash or qdq_int8_output_dtype or transpose_cast_matmul_crash"
+X86_ONLY = "einsum_empty_crash or qdq_int8_output_dtype or transpose_cast_matmul_crash or u8s8_saturation"
 LEFT_OUT = f"coreml or nnapi or pytorch or update_inplace or {X86_ONLY}"
 CHOSEN = f"fp16-as-neural-network or fp16-falls-back or fp16-package or half_the_size or not ({LEFT_OUT})"
 

@@ -12,6 +12,7 @@ from opgold.devices.base import Device, Executor, Hardware, Notify
 from opgold.devices.native.executor import START_TIMEOUT, Installation, RunnerExecutor, runner_takes
 from opgold.devices.native.launcher import Launcher
 from opgold.devices.native.steps import Step
+from opgold.devices.processor import processor_facts
 from opgold.errors import DeviceLost, Unavailable
 from opgold.suite.target import Runtime
 
@@ -119,7 +120,7 @@ class Android(Device):
         facts = {
             "api_level": int(level),
             "abi": self._abi,
-            "native_fp16": b"asimdhp" in adb.try_shell("cat /proc/cpuinfo").output.split(),
+            **processor_facts(_ARCHITECTURES[self._abi], adb.try_shell("cat /proc/cpuinfo").text),
             **{fact: properties[name] for fact, name in _FACTS.items() if properties.get(name)},
         }
         model = properties.get(_MODEL) or "unknown"

@@ -17,6 +17,7 @@ from opgold.devices.native.cache import cached, digest
 from opgold.devices.native.executor import Installation, RunnerExecutor, runner_takes
 from opgold.devices.native.local import LocalTransport
 from opgold.devices.native.programs import absent_programs, version_of
+from opgold.devices.processor import processor_facts
 from opgold.devices.uv_client import UvFailed, run_uv
 from opgold.errors import Unavailable
 from opgold.suite.target import Runtime, parse_version
@@ -62,8 +63,7 @@ class Arm64(Device):
             raise Unavailable(f"{self.kind} needs qemu-user, which runs only on Linux. Use a Linux machine for it.")
         if absent := [*_absent_packages(), *absent_build_tools(), *absent_headers()]:
             raise Unavailable(f"{self.kind} cannot run here. {' '.join(absent)}")
-        features = self.core.features.split()
-        facts = {"native_fp16": "asimdhp" in features, "dot_product": "asimddp" in features}
+        facts = processor_facts("arm64", self.core.features)
         return Hardware("linux", "arm64", f"{self.core.name} (qemu)", emulated=True, facts=facts)
 
     def checkup(self) -> Checkup:

@@ -11,6 +11,7 @@ from pathlib import Path
 from opgold.devices.base import Device, Executor, Hardware
 from opgold.devices.checkup import Checkup
 from opgold.devices.native.programs import run_program
+from opgold.devices.processor import processor_facts
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.errors import Unavailable
 from opgold.suite.target import Runtime
@@ -49,10 +50,10 @@ def host_hardware() -> Hardware:
         # Virtual Macs, such as those of hosted CI, have Apple silicon but no usable Neural Engine.
         neural_engine = arch == "arm64" and _sysctl("kern.hv_vmm_present") != "1"
         facts = {"os": platform.mac_ver()[0], "cores": os.cpu_count(), "neural_engine": neural_engine}
+        facts |= processor_facts(arch, _sysctl("machdep.cpu.leaf7_features")) if arch == "x86_64" else {}
         return Hardware("macos", arch, f"{_sysctl('hw.model')} {processor}".strip(), facts=facts)
     cpu = _linux_processor()
-    facts = {"os": platform.release(), "cores": os.cpu_count(), "native_fp16": "asimdhp" in cpu.get("Features", "")}
-    facts["vnni"] = "vnni" in cpu.get("flags", "")  # without it, x86 saturates sums of 8-bit products
+    facts = {"os": platform.release(), "cores": os.cpu_count(), **processor_facts(arch, " ".join(cpu.values()))}
     return Hardware(sys.platform, arch, _linux_model(cpu) or arch, facts=facts)
 
 

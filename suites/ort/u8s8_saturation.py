@@ -1,0 +1,49 @@
+"""On x86 without VNNI, a sum of two uint8 x int8 products saturates at 16 bits.
+
+The AVX2 kernels multiply with vpmaddubsw. ONNX allows overflow only in the 32-bit total. Weights of 7 bits, which
+`reduce_range=True` makes, stay clear of it. Also reported as https://github.com/microsoft/onnxruntime/issues/6004 and
+https://github.com/microsoft/onnxruntime/issues/7524.
+"""
+
+import numpy as np
+
+from opgold import Case, Known, Onnx, Requires, Suite
+
+NO_VNNI = Requires("x86 with AVX2 but no VNNI", lambda on: on.facts.get("avx2") and not on.facts["vnni"])
+SATURATES = Known("onnxruntime", outcome="wrong", mismatch="values", also="unoptimised", requires=NO_VNNI)
+PIXELS = np.uint8([[250, 240, 3, 9], [7, 1, 255, 230]])
+
+
+def weights(largest):
+    return np.int8([[largest, -2], [largest - 7, 5], [1, -largest], [-4, 9 - largest]])
+
+
+def product(name, largest, **fields):
+    return Case(
+        name, Onnx("y = MatMulInteger(x, w)", constants={"w": weights(largest)}), inputs={"x": PIXELS}, **fields
+    )
+
+
+def conv(name, largest, **fields):
+    constants = {
+        "step": 1.0,
+        "zero": np.uint8(0),
+        "w": weights(largest).T.reshape(2, 4, 1, 1),
+        "w_zero": np.int8(0),
+        "y_step": 512.0,
+        "y_zero": np.uint8(128),
+    }
+    model = Onnx("y = QLinearConv(x, step, zero, w, step, w_zero, y_step, y_zero)", constants=constants)
+    return Case(name, model, inputs={"x": PIXELS.T.reshape(1, 4, 1, 2)}, **fields)
+
+
+suite = Suite(
+    issue="https://github.com/microsoft/onnxruntime/issues/16105",
+    runtimes=["onnxruntime"],
+    cases=[
+        conv("conv", 127, known=[SATURATES]),
+        conv("conv-7-bits", 63),
+        product("matmul", 127, known=[SATURATES]),
+        product("matmul-7-bits", 63),
+    ],
+)
