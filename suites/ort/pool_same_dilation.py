@@ -20,6 +20,12 @@ suite = Suite(
         case("max", "MaxPool", SAME, 17, known=SHORT),
         case("average", "AveragePool", SAME, 19, known=SHORT),
         case("lp", "LpPool", SAME, 18, known=SHORT),
+        Case(
+            "max-with-stride",  # the length happens to be right
+            Onnx(f"y = MaxPool<kernel_shape=[2], dilations=[2], strides=[2], ceil_mode=1, {SAME}>(x)", opset=17),
+            inputs={"x": [[[1.0, 2.0, 3.0]]]},
+            known=Known("onnxruntime>=1.15", outcome="wrong", mismatch="values", also="unoptimised"),
+        ),
         case("explicit-pads", "MaxPool", "pads=[1, 1]", 17),
     ],
 )
