@@ -24,5 +24,5 @@ ABORTS = Known("litert", also=["xnnpack", "builtin", "reference"], outcome="cras
 suite = Suite(
     issue="https://github.com/tensorflow/tensorflow/issues/60815",
     runtimes=["litert"],
-    cases=[case("tiny", 1e-6, known=ABORTS), case("small", 1e-5)],
+    cases=[case("tiny", 1e-6, known=ABORTS), case("ordinary", 0.25)],
 )

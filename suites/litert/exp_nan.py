@@ -1,4 +1,4 @@
-"""XNNPACK's Exp of NaN is 0."""
+"""On x86, XNNPACK's Exp of NaN is 0."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ suite = Suite(
             "nan",
             Onnx("y = Exp(x)"),
             inputs={"x": [1.0, np.nan, -3.0]},
-            known=Known("litert>=1.3", also="xnnpack", outcome="wrong", mismatch="nan"),
+            known=Known("litert>=1.3", also="xnnpack", outcome="wrong", mismatch="nan", arch="x86_64"),
         ),
     ],
 )

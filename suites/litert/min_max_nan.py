@@ -4,7 +4,10 @@ import numpy as np
 
 from opgold import Case, Known, Onnx, Suite
 
-DROPS = Known("litert", outcome="wrong", mismatch="nan", also=["builtin", "reference"])
+DROPS = [
+    Known("litert:builtin", outcome="wrong", mismatch="nan", also="reference"),
+    Known("litert", outcome="wrong", mismatch="nan", also="xnnpack", arch="x86_64"),  # ARM's instructions keep NaN
+]
 
 
 def case(name, operator, a, b, **fields):
