@@ -19,7 +19,11 @@ suite = Suite(
                 outputs={"y": "float[2]", "z": "float"},
             ),
             inputs={"x": uniform(shape=(2,))},
-            known=[Known("onnxscript==0.5.6", outcome="refused", stage="load", message="does not exist in the graph")],
+            known=[
+                Known(
+                    "onnxscript>=0.5.6,<0.5.7", outcome="refused", stage="load", message="does not exist in the graph"
+                )
+            ],
         ),
     ],
 )

@@ -14,7 +14,7 @@ suite = Suite(
                 constants={"starts": [-1], "ends": [-100], "axes": [0], "steps": [-1]},
             ),
             inputs={"x": uniform(shape=(4, 2))},
-            known=[Known("onnxscript==0.3.2", outcome="wrong", mismatch="values")],
+            known=[Known("onnxscript>=0.3.2,<0.4", outcome="wrong", mismatch="values")],
         ),
     ],
 )

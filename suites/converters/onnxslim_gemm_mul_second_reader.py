@@ -23,7 +23,7 @@ suite = Suite(
                 },
             ),
             inputs={"x": uniform(shape=(2, 4))},
-            known=[Known("onnxslim==0.1.62", outcome="wrong", mismatch="values")],
+            known=[Known("onnxslim>=0.1.62,<0.1.63", outcome="wrong", mismatch="values")],
         ),
     ],
 )
