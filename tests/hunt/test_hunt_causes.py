@@ -2,16 +2,19 @@
 
 import math
 import time
+from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from opgold import Case, Known, Onnx
 from opgold.engine.core import Engine
+from opgold.errors import DeviceLost
 from opgold.formats.onnx.graphs import read_onnx
 from opgold.hunt.generator import Sample
 from opgold.hunt.inquiry import Inquiry
-from opgold.hunt.ledger import Ledger
+from opgold.hunt.ledger import Ledger, merge
 from opgold.hunt.loop import Hunt
 from opgold.sources.tests import case_test
 from opgold.suite.target import Runtime, Target
@@ -178,3 +181,22 @@ def test_a_bug_of_two_casts_in_a_row_does_not_track_one_of_a_single_cast(hunt):
     chain = case("h = Cast<to=10>(x) y = Cast<to=2>(h)", x, "function")
     ledger = hunt("function", [chain, case("y = Cast<to=3>(x)", x)], [chain])
     assert summary(ledger) == [("Cast", "cast through float16", True, 1), ("Cast", False, 1)]
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, DeviceLost])
+def test_the_failures_of_a_hunt_that_is_stopped_are_kept_and_red(hunt, tmp_path, monkeypatch, stop):
+    """The second batch holds two failures, and the hunt ends while it looks into the first."""
+    monkeypatch.setattr(Inquiry, "form_of", Mock(side_effect=stop("stopped")))
+    texts = {"right": "y = Abs(x)", "first": "y = Sin(x)", "next": "y = Add(x, x)"}
+    with pytest.raises(stop):
+        hunt("function", [replace(case(text), name=name) for name, text in texts.items()])
+    merged = merge([tmp_path], tmp_path / "merged")
+    assert (merged.fates, len(merged.faults)) == ({"RIGHT": 1, "UNEXAMINED": 2}, 1)
+    assert {each.parts[-3] for each in tmp_path.glob("merged/unexamined/*/*/output_0.pb")} == {"first", "next"}
+
+
+def test_a_failure_whose_write_up_is_stopped_has_shown_its_cause(hunt, tmp_path, monkeypatch):
+    monkeypatch.setattr(Inquiry, "cropped", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        hunt("function", [case("y = Sin(x)")])
+    assert Ledger.load(tmp_path).fates == {"FAILED": 1}

@@ -62,8 +62,8 @@ def command(
 
     Each folder holds the reduced model, its right outputs and what `opgold repro` writes. hunt.json holds the table.
     Ctrl-C keeps both. --seconds counts the search and the reductions. The last failures and all writing up get a
-    quarter more and 15 s, and are then cut short. The exit status is also 1 if that left a failure unexamined, if no
-    model was checked, or if opgold itself failed on one.
+    quarter more and 15 s, and are then cut short. Failures that either leaves are kept in unexamined/. The exit status
+    is also 1 if there is one of those, if no model was checked, or if opgold itself failed on one.
 
     These are counted apart: causes that a suite tracks, missing kernels (told by the words of the refusal), overflow in
     the model's own type, a step lost by a pass that is meant to quantise anew, results that ONNX leaves open, failures

@@ -15,7 +15,7 @@ from opgold.files import explained, read_versioned, write_atomically
 from opgold.hunt.causes import Cause, Symptom
 
 NAME = "hunt.json"
-UNEXAMINED = "unexamined"  # the folder of the models that time ran out on
+UNEXAMINED = "unexamined"  # the folder of the failures that the hunt ended on
 _FORMAT = 1
 _REASONS_SHOWN = 3
 
@@ -25,7 +25,7 @@ class Fate(StrEnum):
 
     RIGHT = "right"
     FAILED = "showed a cause"
-    UNEXAMINED = "failed, and time ran out before they were looked into"
+    UNEXAMINED = "failed, but the hunt ended before they were looked into"
     MISSING = "met a missing kernel"
     OLD = "fail on the baseline too"
     PRECISION = "differ only through their own precision"

@@ -66,20 +66,36 @@ class Hunt:
         tests = (self._inquiry.test(each.name, onnx_artifact(each.model), each.inputs) for each in samples)
         size = least = self._engine.connect(self._target).executor.batch_size  # a device is slow to launch
         self._end = self._began + seconds * (1 + _SPARE_SHARE) + _SPARE_SECONDS
+        runs: list[Run] = []  # not yet counted
         try:
             while self.seconds < seconds and self._clock() < self._end and (batch := list(islice(tests, size))):
                 began, runs = time.monotonic(), self._runs(batch)
                 quick = time.monotonic() - began < _SECONDS_A_BATCH
                 size = max(least, min(size * 2, _LARGEST_BATCH) if quick else size // 2)
-                for run in runs:
-                    if not run.ok:  # on a device, one failure can take minutes
+                while runs:
+                    if not runs[0].ok:  # on a device, one failure can take minutes
                         yield
-                    self._ledger.count(*self._fate(run))
+                    self._ledger.count(*self._fate(runs[0]))
+                    del runs[0]
                 if self._clock() < self._end:  # or it would start a worker for nothing
                     self._engine.connect(self._target)  # raises if the device is lost
                 yield
         finally:
-            self._ledger.save(self._out)
+            self._close(runs)
+
+    def _close(self, left: list[Run]) -> None:
+        """Ctrl-C or a lost device may leave failures. They are counted first, so that no merge takes this for green."""
+        shown = {each.first for each in self._ledger.causes}
+        fates = [
+            says_nothing(run) or ((Fate.FAILED, "") if run.test.id in shown else (Fate.UNEXAMINED, run.test.id))
+            for run in left
+        ]
+        for fate in fates:
+            self._ledger.count(*fate)
+        self._ledger.save(self._out)
+        for run, (fate, _) in zip(left, fates, strict=True):
+            if fate == Fate.UNEXAMINED:
+                self._keep(run, self._out / UNEXAMINED / run.test.id)
 
     def _runs(self, batch: list[Test]) -> list[Run]:
         self._engine.forget()
