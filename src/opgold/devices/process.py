@@ -87,6 +87,7 @@ class WorkerProcess:
         self._log, self._deadline, self._closed = _Log(), 0.0, False
         self._unsent: list[memoryview] = []
         self._asked = guarded  # what the next report answers
+        self.owes_report = False
 
     @property
     def alive(self) -> bool:
@@ -98,7 +99,7 @@ class WorkerProcess:
 
     def send(self, message: Mapping[str, Any]) -> None:
         """Start a request without waiting. What does not fit the connection yet, `report` sends."""
-        self._unsent = wire.encode(message)
+        self._unsent, self.owes_report = wire.encode(message), True
         self._asked = ["(worker)", *(value for value in message.values() if isinstance(value, str))]
         with suppress(OSError):
             self._flush()
@@ -132,6 +133,7 @@ class WorkerProcess:
         except BaseException:
             self.close()  # its answer would be taken for the next request's
             raise
+        self.owes_report = False
         if report.stage == "start" and report.status in ("crash", "timeout", "refused"):
             report.status = "error"  # no model had been touched
         report.log, report.runs_begun = self._log.text(), runs

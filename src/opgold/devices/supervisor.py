@@ -31,7 +31,8 @@ class Supervisor:
 
     def start(self) -> WorkerProcess:
         """Without waiting for it, so that its imports overlap other work."""
-        if self._process is None or (self._greeted and not self._process.alive):
+        # A signal may have come before the wait for a report, which would then be taken for the next request's.
+        if self._process is None or (self._greeted and (self._process.owes_report or not self._process.alive)):
             self.close()
             self._process = self._launch()
         return self._process
