@@ -23,6 +23,8 @@ CONVERTER = """
 import pathlib
 import time
 
+from onnx import numpy_helper
+
 def faulty(model):
     half = model.graph.input[0].type.tensor_type.elem_type == 10
     once = pathlib.Path(__file__).with_name("once")
@@ -45,6 +47,10 @@ def faulty(model):
                 time.sleep(20)
             once.with_name("slow").touch()
             node.op_type = "Sinh"
+        if node.op_type == "MatMulInteger":
+            stored = next(each for each in model.graph.initializer if each.name == node.input[1])
+            if (w := numpy_helper.to_array(stored)).dtype == "int8":
+                stored.CopyFrom(numpy_helper.from_array(w.clip(-64, 63)[::-1], stored.name))
         if node.op_type == "Cos":
             node.op_type = "Acosh" if model.graph.input[0].type.tensor_type.elem_type == 11 else "Cos"
     return model
@@ -200,3 +206,14 @@ def test_a_failure_whose_write_up_is_stopped_has_shown_its_cause(hunt, tmp_path,
     with pytest.raises(KeyboardInterrupt):
         hunt("function", [case("y = Sin(x)")])
     assert Ledger.load(tmp_path).fates == {"FAILED": 1}
+
+
+def test_a_bug_that_needs_all_eight_bits_of_the_weights_does_not_track_one_that_needs_fewer(hunt):
+    """The converter clips the weights to 7 bits, and also swaps their rows."""
+    text, x = "y = MatMulInteger(x, w)", np.uint8([[200, 3]])
+    large, small = (case(text, x, "function", w=np.int8(each)) for each in ([[127], [127]], [[5], [-9]]))
+    ledger = hunt("function", [large, small], [large])
+    assert summary(ledger) == [
+        ("MatMulInteger", "full-range weights", "int8", True, 1),
+        ("MatMulInteger", "int8", False, 1),
+    ]

@@ -23,6 +23,8 @@ TYPES = frozenset({"float16", "float64", "integer", "string", "bool", "int8", "i
 _GEOMETRY = frozenset({"axes", "axis", "group", "kernel_shape", "pads", "perm", "strides", "to", "transA", "transB"})
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum")
 _EXACT_IN_FLOAT32 = 2**24
+_SEVEN_BITS = 64
+_PRODUCTS = ("Conv", "Gemm", "MatMul", "QLinearConv", "QLinearMatMul")
 
 
 class Workpiece:
@@ -142,6 +144,16 @@ def _values(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
             yield "large", partial(piece.put, name, np.fmod(array, 1000))
 
 
+def _weights(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
+    """Some kernels saturate a sum of two products, which weights of 7 bits cannot reach."""
+    stored = {node.output[0]: node.input[0] for node in piece.nodes("DequantizeLinear")}
+    for node in piece.nodes(*_PRODUCTS):
+        factor = node.input[3 if node.op_type.startswith("QLinear") else 1]
+        array = piece.arrays.get(name := stored.get(factor, factor))
+        if array is not None and array.dtype == np.int8 and (np.abs(array.astype(int)) > _SEVEN_BITS).any():
+            yield "full-range weights", partial(piece.put, name, array // 2)
+
+
 def _types(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
     """The plainest type is float32, and uint8 for what must be quantised."""
     allowed: dict[str, set[str]] = {}
@@ -233,4 +245,4 @@ def _within(array: Any, shape: tuple[int, ...]) -> Any:
     return array[(*(slice(1 if size == 1 else None) for size in shape[len(shape) - array.ndim :]), ...)]
 
 
-_FINDERS = (_branches, _attributes, _values, _types, _operands, _wiring, _near_misses)
+_FINDERS = (_branches, _attributes, _values, _weights, _types, _operands, _wiring, _near_misses)
