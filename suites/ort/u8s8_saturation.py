@@ -11,7 +11,15 @@ from opgold import Case, Known, Onnx, Requires, Suite
 
 NO_VNNI = Requires("x86 with AVX2 but no VNNI", lambda on: on.facts.get("avx2") and not on.facts["vnni"])
 SATURATES = Known("onnxruntime", outcome="wrong", mismatch="values", also="unoptimised", requires=NO_VNNI)
+FUSED = Known("onnxruntime", outcome="wrong", mismatch="values", requires=NO_VNNI)  # unfused, it computes in floats
 PIXELS = np.uint8([[250, 240, 3, 9], [7, 1, 255, 230]])
+LINEAR = "y = QLinear{}(x, step, zero, w, step, w_zero, y_step, y_zero)"
+QDQ = """
+    x_real = DequantizeLinear(x, step, zero)
+    w_real = DequantizeLinear(w, step, w_zero)
+    y_real = {}(x_real, w_real)
+    y = QuantizeLinear(y_real, y_step, y_zero)
+"""
 
 
 def weights(largest):
@@ -24,26 +32,33 @@ def product(name, largest, **fields):
     )
 
 
-def conv(name, largest, **fields):
+def requantised(name, text, largest, **fields):
+    w, x = weights(largest), PIXELS
+    if "Conv" in text:
+        w, x = w.T.reshape(2, 4, 1, 1), x.T.reshape(1, 4, 1, 2)
     constants = {
         "step": 1.0,
         "zero": np.uint8(0),
-        "w": weights(largest).T.reshape(2, 4, 1, 1),
+        "w": w,
         "w_zero": np.int8(0),
         "y_step": 512.0,
         "y_zero": np.uint8(128),
     }
-    model = Onnx("y = QLinearConv(x, step, zero, w, step, w_zero, y_step, y_zero)", constants=constants)
-    return Case(name, model, inputs={"x": PIXELS.T.reshape(1, 4, 1, 2)}, **fields)
+    return Case(name, Onnx(text, constants=constants), inputs={"x": x}, **fields)
 
 
 suite = Suite(
     issue="https://github.com/microsoft/onnxruntime/issues/16105",
     runtimes=["onnxruntime"],
     cases=[
-        conv("conv", 127, known=[SATURATES]),
-        conv("conv-7-bits", 63),
+        requantised("conv", LINEAR.format("Conv"), 127, known=[SATURATES]),
+        requantised("conv-7-bits", LINEAR.format("Conv"), 63),
         product("matmul", 127, known=[SATURATES]),
         product("matmul-7-bits", 63),
+        requantised("qlinear-matmul", LINEAR.format("MatMul"), 127, known=[SATURATES]),
+        requantised("qdq-conv", QDQ.format("Conv"), 127, known=[FUSED]),
+        requantised("qdq-gemm", QDQ.format("Gemm"), 127, known=[FUSED]),
+        requantised("qdq-matmul", QDQ.format("MatMul"), 127, known=[FUSED]),
+        requantised("qdq-matmul-7-bits", QDQ.format("MatMul"), 63),
     ],
 )

@@ -108,3 +108,16 @@ def test_a_converters_reports_are_named(session):
     model = Onnx("y = Mul(x, big)", constants={"big": 20000.0})
     text = repr(session.check(Case("mine", model, inputs={"x": [1.0, 2.0]}), runtime="onnxconverter-common"))
     assert "onnxconverter-common/issues/295" in text
+
+
+@pytest.mark.parametrize(("operator", "x", "w"), [("Conv", (1, 2, 3, 3), (2, 2, 1, 1)), ("MatMul", (2, 4), (4, 3))])
+@pytest.mark.parametrize("form", ["QDQ", "QOperator"])
+def test_saturation_is_named_for_each_form_that_the_quantiser_writes(session, form, operator, x, w):
+    constants = {"s": 0.05, "z": np.int8(0), "w": np.ones(w, "int8")}
+    text = {
+        "QDQ": f"a = DequantizeLinear(q, s, z)  b = DequantizeLinear(w, s, z)  c = {operator}(a, b) "
+        "r = QuantizeLinear(c, s, z)",
+        "QOperator": f"r = QLinear{operator}(q, s, z, w, s, z, s, z)",
+    }[form]
+    model = Onnx(f"q = QuantizeLinear(x, s, z)  {text}  y = DequantizeLinear(r, s, z)", constants=constants)
+    assert "issues/16105" in hints(session, model, {"x": uniform(shape=x)})
