@@ -90,8 +90,8 @@ class Hunt:
             says_nothing(run) or ((Fate.FAILED, "") if run.test.id in shown else (Fate.UNEXAMINED, run.test.id))
             for run in left
         ]
-        for fate in fates:
-            self._ledger.count(*fate)
+        for fate, reason in fates:
+            self._ledger.count(fate, reason)
         self._ledger.save(self._out)
         for run, (fate, _) in zip(left, fates, strict=True):
             if fate == Fate.UNEXAMINED:
