@@ -1,7 +1,6 @@
 """The status of every tracked report as one Markdown table, a line each."""
 
 import re
-from collections import Counter
 from itertools import groupby
 
 from opgold.report.contents import Report
@@ -10,12 +9,13 @@ from opgold.report.issues import Issue, Strip
 HEAD = """\
 # Tracked bugs
 
-{seen} public reports have been seen to fail on a real release: {by_project}. {unreported} more faults have no report,
-and are named by their suite.
+{reported} public reports have been seen to fail on a real release, {others} of them in projects other than ONNX
+Runtime. {unreported} more faults have no report, and are named by their suite.
 
 "Fails in" gives the first and last release on which a run showed the fault. One that starts at the oldest release that
-was run may be older. The status is that of the newest release. Measured on {day}, on Linux x86-64;
-[what has run on what](../docs/what-ran.md) has the limits, and `python tools/update_status.py` measures it again.
+was run may be older. The status is that of the newest release, and `not run` means that the report needs hardware or a
+program that was not there. Measured on {day}, on Linux x86-64; [what has run on what](../docs/what-ran.md) has the
+limits, and `python tools/update_status.py` measures it again.
 
 | Report | What goes wrong | Fails in | Status |
 | --- | --- | --- | --- |
@@ -24,12 +24,12 @@ was run may be older. The status is that of the newest release. Measured on {day
 
 def status_table(report: Report) -> str:
     issues = sorted(report.issues, key=lambda issue: (not issue.url, _in_order(issue.name)))
-    seen = [issue for issue in issues if any(map(_failing, issue.strips))]
-    projects = Counter(issue.name.partition("#")[0].partition("/")[2] for issue in seen if issue.url)
+    seen = [issue for issue in issues if _showing(issue)]
+    reported = [issue for issue in seen if issue.url]
     head = HEAD.format(
-        seen=projects.total(),
-        by_project=", ".join(f"{count} of {name}" for name, count in projects.most_common()),
-        unreported=len(seen) - projects.total(),
+        reported=len(reported),
+        others=sum(not issue.name.startswith("microsoft/onnxruntime#") for issue in reported),
+        unreported=len(seen) - len(reported),
         day=report.day.partition(" ")[0],
     )
     return head + "".join(_row(issue) for issue in issues if issue.url or issue in seen)
@@ -43,12 +43,17 @@ def _row(issue: Issue) -> str:
 
 def _fails_in(issue: Issue) -> str:
     """Another device is named only where the host does not show the fault, and another variant where it differs."""
-    failing = [strip for strip in issue.strips if _failing(strip)]
+    failing = _showing(issue)
     ranges: dict[tuple[str, str], str] = {}
     for strip in sorted([each for each in failing if _on_host(each)] or failing, key=lambda each: each.runtime):
-        spans, where = ", ".join(_failing(strip)), "" if _on_host(strip) else f" on {strip.place}"
+        spans, where = ", ".join(_failing(strip)), "" if _on_host(strip) else f" on {strip.place.split()[0]}"
         ranges.setdefault((strip.runtime.partition(":")[0], spans), f"{strip.runtime} {spans}{where}")
     return "; ".join(ranges.values()) or "not seen here"
+
+
+def _showing(issue: Issue) -> list[Strip]:
+    """If what it reports was not run, its suite's failures are beside the point."""
+    return [strip for strip in issue.strips if issue.status != "not run" and _failing(strip)]
 
 
 def _failing(strip: Strip) -> list[str]:
@@ -68,6 +73,8 @@ def _on_host(strip: Strip) -> bool:
 def _status(issue: Issue) -> str:
     remarks = issue.whole.remarks
     word = next((each for each in remarks if each.startswith("fixed in")), issue.status)
+    if word == "passes" and _showing(issue):  # its known failure has a condition, and no range that ends
+        word = "fixed"
     notes = [short for short in ("contested", "emulation") if any(short in each for each in remarks)]
     return word + (f" ({', '.join(notes).replace('emulation', 'emulated')})" if notes else "")
 
@@ -78,4 +85,6 @@ def _in_order(name: str) -> tuple[str, int]:
 
 
 def _text(title: str) -> str:
-    return re.sub(r"[\\|<`]|\*(?! )|(?<!\w)_", r"\\\g<0>", title)
+    """Code in backticks stays as it is."""
+    plain = re.sub(r"(`[^`]+`)|[\\<`*]|(?<!\w)_", lambda found: found[1] or f"\\{found[0]}", title)
+    return plain.replace("|", "\\|")

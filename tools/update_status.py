@@ -53,9 +53,10 @@ RUNS = [
     ["suites/ort", "suites/arm64", ARM],
     ["suites/qnn", NPU],
     ["suites/pytorch", *(f"--runtime={name}" for name in PYTORCH)],
+    ["suites/converters", "--runtime=onnx2tf"],
 ]
 MOST_PAGE_BYTES = 10**6
-DETAIL_CHARACTERS = 250_000
+DETAIL_CHARACTERS = 80_000
 
 
 def commands() -> Iterator[list[str]]:
