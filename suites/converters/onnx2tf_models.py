@@ -1,4 +1,7 @@
-"""onnx2tf on what real exports hold: open sizes, names with a colon, and a pool whose last window overhangs."""
+"""onnx2tf divides an AveragePool's overhanging last window by the whole kernel's size.
+
+The other cases hold what real exports do: open sizes, and names with a colon.
+"""
 
 from opgold import Case, Known, Onnx, Suite, uniform
 
@@ -12,7 +15,6 @@ suite = Suite(
         Case("sizes-overwritten", OPEN, inputs={"x": IMAGE}, options={"ois": "x:2,3,6,7"}),
         Case("batch-given", OPEN, inputs={"x": IMAGE}, options={"b": 2}),
         Case("colons", Onnx('"y:0" = Relu("x:0")'), inputs={"x:0": IMAGE}),
-        # It divides by the whole kernel's size, as ONNX Runtime once did.
         Case(
             "overhanging-pool",
             Onnx(POOL),
