@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 import psutil
-from benchmarking import machine
+from benchmarking import FIRST_REPORTS, machine, suite_of
 
 from opgold.engine.core import Engine
 from opgold.formats.onnx.graphs import onnx_artifact
@@ -28,15 +28,6 @@ from opgold.suite.case import Refusal
 from opgold.suite.target import Runtime, Target
 
 SUITES = Path(__file__).parent.parent / "suites" / "ort"
-# All that it held at commit 2823f11. Later ones would flatter the hunt, since it found many of them.
-REPORTS = """
-    average_pool_ceil_divisor cast_div_mul_dangling cast_int_bool_chain conv_same_dilation
-    conv_transpose_same_output_padding dequantised_conv_weights div_zero_dead_branch gather_nd_batch_mismatch
-    gemm_identity_transpose layer_norm_keepdims layer_norm_rank_one matmul_empty_vector max_fp16_nan
-    max_pool_ceil_extra_window max_pool_valid_ceil pad_max_pool_fusion pad_reflect_wide pool_pad_as_large_as_kernel
-    qdq_conv_bias_scale qdq_int32_propagation qdq_resize_linear relu_clip_double reshape_allowzero_fusion
-    resize_nearest_tie rms_norm_scale_broadcast split_omitted_outputs
-"""
 
 
 class CpuClock:
@@ -64,10 +55,6 @@ def seconds_without_triage(inquiry: Inquiry, samples: Iterator[Sample]) -> float
     return clock() - began
 
 
-def suite_of(test_id: str) -> str:
-    return Path(test_id.partition("::")[0]).stem
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runtime", default="onnxruntime")
@@ -78,8 +65,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="Keep the folders, to label the causes.")
     given = parser.parse_args()
     gc.freeze()  # as the command does
-    target, names = Target(Runtime.parse(given.runtime), given.device), REPORTS.split()
-    # The reports come first, so that a later suite of the same bug does not take their credit.
+    target, names = Target(Runtime.parse(given.runtime), given.device), FIRST_REPORTS.split()
+    # Later suites would flatter the hunt, since it found many of them. These come first, to keep their credit.
     suites = sorted(find_tests([str(SUITES)]).tests, key=lambda test: suite_of(test.id) not in names)
     with tempfile.TemporaryDirectory() as scratch, Engine(timeout=30) as engine:
         generator, ledger = Generator(scope_of(engine, [target], None)), Ledger(str(target), seeds=[given.seed])

@@ -1,4 +1,4 @@
-"""A warm sweep of suites/ort over 36 releases, beside a bare serial script with one process a release.
+"""A warm sweep of 26 suites over 36 releases, beside a bare serial script with one process a release.
 
 The script only loads and runs each model: it compares nothing and records nothing. After a crash it has to start
 another process, as anything that runs these cases must. A second figure leaves out the cases that can crash.
@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from benchmarking import BIN, machine, medians
+from benchmarking import BIN, FIRST_REPORTS, machine, medians, suite_of
 
 from opgold.devices.worker_executor import WorkerExecutor
 from opgold.sources.paths import find_tests
@@ -44,7 +44,9 @@ def main(scratch: Path) -> None:
     runtime = Runtime.parse("onnxruntime")
     executors = [WorkerExecutor(at_release(runtime, each), print) for each in choose_releases(runtime, RELEASES, print)]
     pythons = [executor.interpreter()[0] for executor in executors]
-    tests = find_tests([str(ROOT / "suites/ort")]).tests
+    tests = [
+        each for each in find_tests([str(ROOT / "suites/ort")]).tests if suite_of(each.id) in FIRST_REPORTS.split()
+    ]
     for index, test in enumerate(tests):
         data = test.read()
         (scratch / f"{index}.onnx").write_bytes(data.model.data)

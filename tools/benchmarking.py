@@ -12,8 +12,21 @@ from opgold.devices.host_device import host_hardware
 
 BIN = Path(sys.executable).parent
 PEAKS_MB: list[float] = []  # of each command that `run` has run
+# All that suites/ort held at commit 2823f11: a set that stays the same as that folder grows.
+FIRST_REPORTS = """
+    average_pool_ceil_divisor cast_div_mul_dangling cast_int_bool_chain conv_same_dilation
+    conv_transpose_same_output_padding dequantised_conv_weights div_zero_dead_branch gather_nd_batch_mismatch
+    gemm_identity_transpose layer_norm_keepdims layer_norm_rank_one matmul_empty_vector max_fp16_nan
+    max_pool_ceil_extra_window max_pool_valid_ceil pad_max_pool_fusion pad_reflect_wide pool_pad_as_large_as_kernel
+    qdq_conv_bias_scale qdq_int32_propagation qdq_resize_linear relu_clip_double reshape_allowzero_fusion
+    resize_nearest_tie rms_norm_scale_broadcast split_omitted_outputs
+"""
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would time the compiler
+
+
+def suite_of(test_id: str) -> str:
+    return Path(test_id.partition("::")[0]).stem
 
 
 def machine() -> str:
