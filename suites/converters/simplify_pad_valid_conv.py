@@ -19,7 +19,7 @@ suite = Suite(
                 constants={"pads": [0, 0, 1, 1, 0, 0, 1, 1], "w": uniform(shape=(1, 1, 3, 3))},
             ),
             inputs={"x": uniform(shape=(1, 1, 4, 4))},
-            known=[Known("onnxsim<0.6.3", outcome="refused", stage="load", message="both 'auto_pad' and 'pads'")],
+            known=[Known("onnxsim<0.6.2", outcome="refused", stage="load", message="both 'auto_pad' and 'pads'")],
         ),
     ],
 )

@@ -1,11 +1,11 @@
 """MatMulNBits with blocks of 512 gives zeros or NaN, although any power of two from 16 is a valid size.
 
-The operator is new in 1.16.2. Blocks of 256 are the control.
+Blocks of 256 are the control.
 """
 
-from opgold import Case, Claim, Known, Onnx, Suite, integers, uniform
+from opgold import Case, Claim, Known, Onnx, Releases, Requires, Suite, integers, uniform
 
-ABSENT = Known("onnxruntime<1.16.2", outcome="refused", stage="load", message="is not a registered function/op")
+HAS_OPERATOR = Requires("onnxruntime 1.16.2, for the operator", Releases.parse("onnxruntime>=1.16.2").has)
 
 
 def product(block: int) -> Onnx:
@@ -29,8 +29,8 @@ suite = Suite(
             "blocks-of-512",
             product(512),
             inputs={"a": uniform(shape=(2, 1024))},
+            requires=HAS_OPERATOR,
             known=[
-                ABSENT,
                 Known(
                     "onnxruntime>=1.16.2,<1.17", outcome="refused", stage="run", message="only block size 16, 32, 64"
                 ),
@@ -39,6 +39,6 @@ suite = Suite(
                 Known("onnxruntime>=1.27,<1.32", outcome="refused", stage="load", message="block sizes 16, 32, 64"),
             ],
         ),
-        Case("blocks-of-256", product(256), inputs={"a": uniform(shape=(2, 1024))}, known=[ABSENT]),
+        Case("blocks-of-256", product(256), inputs={"a": uniform(shape=(2, 1024))}, requires=HAS_OPERATOR),
     ],
 )

@@ -5,12 +5,10 @@ It takes the default of 8 in their place. The same zero points as floats are the
 
 import numpy as np
 
-from opgold import Case, Known, Onnx, Suite, integers, uniform
+from opgold import Case, Known, Onnx, Releases, Requires, Suite, integers, uniform
 
-ABSENT = [
-    Known("onnxruntime<1.16.2", outcome="refused", stage="load", message="is not a registered function/op"),
-    Known("onnxruntime>=1.16.2,<1.18", outcome="refused", stage="load", message="input size 5 not in range"),
-]
+HAS_GROUPS = Requires("onnxruntime 1.18, for g_idx", Releases.parse("onnxruntime>=1.18").has)
+X = {"a": uniform(shape=(2, 64))}
 IGNORED = Known("onnxruntime>=1.18", outcome="wrong", mismatch="values", also="unoptimised")
 
 
@@ -31,7 +29,7 @@ def product(zeros: np.ndarray) -> Onnx:
 suite = Suite(
     runtimes=["onnxruntime"],
     cases=[
-        Case("packed", product(np.uint8([0x21, 0x43])), inputs={"a": uniform(shape=(2, 64))}, known=[*ABSENT, IGNORED]),
-        Case("floats", product(np.float32([1, 2, 3, 4])), inputs={"a": uniform(shape=(2, 64))}, known=ABSENT),
+        Case("packed", product(np.uint8([0x21, 0x43])), inputs=X, requires=HAS_GROUPS, known=IGNORED),
+        Case("floats", product(np.float32([1, 2, 3, 4])), inputs=X, requires=HAS_GROUPS),
     ],
 )
