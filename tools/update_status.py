@@ -32,7 +32,7 @@ SWEEPS = {
     "onnx.version_converter": "1.13.0..",
     "onnxconverter-common": "1.9.0..",
     "onnxscript": "0.1.0..",
-    "onnxsim": "0.4.8..",
+    "onnxsim": "0.4.8..,0.5.0,0.6.2",  # a range leaves out those two, which have no wheel for Python 3.11
     "onnxslim": "0.1.30..",
     "coreml:emulated": "7.1..",
     "litert": "1.0.0..",
@@ -74,8 +74,9 @@ def commands() -> Iterator[list[str]]:
 def measure(folder: Path) -> None:
     """A red run is recorded like any other. One that could not be made stops everything."""
     for index, command in enumerate(commands()):
-        status = subprocess.run([sys.executable, "-m", *command, folder / f"{index:02}.jsonl"]).returncode
-        if status not in (0, 1):
+        results = folder / f"{index:02}.jsonl"
+        status = subprocess.run([sys.executable, "-m", *command, results]).returncode
+        if status not in (0, 1) or not results.exists():  # an uncaught exception ends with 1 too
             sys.exit(f"`{' '.join(command[:-1])}` ended with status {status}, so reports/ is left as it was.")
 
 
