@@ -1,21 +1,27 @@
 """The status of every tracked report as one Markdown table, a line each."""
 
 import re
+from collections import defaultdict
 from itertools import groupby
 
+from packaging.version import Version
+
 from opgold.report.contents import Report
-from opgold.report.issues import Issue, Strip
+from opgold.report.issues import Issue, Stretch, Strip, issue_key
 
 HEAD = """\
 # Tracked bugs
 
-{reported} public reports have been seen to fail on a real release, {others} of them in projects other than ONNX
-Runtime. {unreported} more faults have no report, and are named by their suite.
+{warning}{reported} public reports have been seen to fail on a real release, {others} of them in projects other than
+ONNX Runtime. {unreported} more faults have no report, and are named by their suite. Measured on {day}, on Linux x86-64;
+[what has run on what](../docs/what-ran.md) has the limits, and `python tools/update_status.py` measures it again.
 
-"Fails in" gives the first and last release on which a run showed the fault. One that starts at the oldest release that
-was run may be older. The status is that of the newest release, and `not run` means that the report needs hardware or a
-program that was not there. Measured on {day}, on Linux x86-64; [what has run on what](../docs/what-ran.md) has the
-limits, and `python tools/update_status.py` measures it again.
+- **Fails in** gives the first and last release on which a run showed the fault. `≤` means that no earlier release was
+  seen to pass, so going back may not help.
+- **Status** is that of the newest release that was run, as listed below the table. `fixed in` names the first that was
+  seen to pass after the last failure.
+- `not run` and `partly run`: the report needs hardware or a program that was not there.
+- `emulated`: seen only under an emulator or a simulator. `contested`: the right answer is disputed.
 
 | Report | What goes wrong | Fails in | Status |
 | --- | --- | --- | --- |
@@ -24,15 +30,31 @@ limits, and `python tools/update_status.py` measures it again.
 
 def status_table(report: Report) -> str:
     issues = sorted(report.issues, key=lambda issue: (not issue.url, _in_order(issue.name)))
-    seen = [issue for issue in issues if _showing(issue)]
+    # Any other failure may have another cause than the reported one.
+    as_reported = {issue_key(each) for each in report.current if each.verdict == "known" and each.outcome != "ok"}
+    seen = [issue for issue in issues if issue.key in as_reported and _showing(issue)]
     reported = [issue for issue in seen if issue.url]
     head = HEAD.format(
+        warning=f"**{report.headline}, so do not rely on this table.**\n\n" if report.red else "",
         reported=len(reported),
         others=sum(not issue.name.startswith("microsoft/onnxruntime#") for issue in reported),
         unreported=len(seen) - len(reported),
         day=report.day.partition(" ")[0],
     )
-    return head + "".join(_row(issue) for issue in issues if issue.url or issue in seen)
+    listed = [issue for issue in issues if issue.url or _showing(issue) or issue.status in ("error", "newly fixed")]
+    return head + "".join(map(_row, listed)) + f"\nThe newest releases that were run: {_newest(listed)}.\n"
+
+
+def _newest(issues: list[Issue]) -> str:
+    """A later release may exist, of which the table says nothing."""
+    versions: dict[str, set[str]] = defaultdict(set)
+    for issue in issues:
+        for strip in _showing(issue):
+            versions[strip.runtime].add(_judged(strip)[-1].releases[-1])
+    newest = {runtime: max(each, key=Version) for runtime, each in sorted(versions.items())}
+    plain = {runtime: re.split("[:.]", runtime)[0] for runtime in newest}
+    own = (runtime for runtime in newest if runtime == plain[runtime] or newest.get(plain[runtime]) != newest[runtime])
+    return ", ".join(f"{runtime} {newest[runtime]}" for runtime in own) or "none"
 
 
 def _row(issue: Issue) -> str:
@@ -42,13 +64,16 @@ def _row(issue: Issue) -> str:
 
 
 def _fails_in(issue: Issue) -> str:
-    """Another device is named only where the host does not show the fault, and another variant where it differs."""
+    """Another device is named only where the host does not show the fault, or no longer does."""
     failing = _showing(issue)
-    ranges: dict[tuple[str, str], str] = {}
-    for strip in sorted([each for each in failing if _on_host(each)] or failing, key=lambda each: each.runtime):
-        spans, where = ", ".join(_failing(strip)), "" if _on_host(strip) else f" on {strip.place.split()[0]}"
-        ranges.setdefault((strip.runtime.partition(":")[0], spans), f"{strip.runtime} {spans}{where}")
-    return "; ".join(ranges.values()) or "not seen here"
+    host = [each for each in failing if _on_host(each)]
+    named = [each for each in failing if each in host or not host or (all(map(_fix, host)) and not _fix(each))]
+    runtimes: dict[str, list[str]] = defaultdict(list)
+    for strip in sorted(named, key=lambda each: each.runtime):
+        older = "" if _judged(strip)[0].state == "pass" else "≤"
+        where = "" if _on_host(strip) else f" on {strip.place.split()[0]}"
+        runtimes[f"{older}{', '.join(_failing(strip))}{where}"].append(strip.runtime)
+    return "; ".join(f"{' and '.join(names)} {spans}" for spans, names in runtimes.items()) or "not seen here"
 
 
 def _showing(issue: Issue) -> list[Strip]:
@@ -56,11 +81,22 @@ def _showing(issue: Issue) -> list[Strip]:
     return [strip for strip in issue.strips if issue.status != "not run" and _failing(strip)]
 
 
+def _judged(strip: Strip) -> list[Stretch]:
+    return [each for each in strip.stretches if each.state in ("pass", "known")]
+
+
+def _fix(strip: Strip) -> str:
+    """The first release that passed after the last failure, if any did."""
+    first = ""
+    for each in _judged(strip):
+        first = "" if each.state == "known" else first or each.releases[0]
+    return first
+
+
 def _failing(strip: Strip) -> list[str]:
-    judged = (each for each in strip.stretches if each.state != "skipped")
     runs = (
         [release for each in run for release in each.releases]
-        for state, run in groupby(judged, lambda each: each.state)
+        for state, run in groupby(_judged(strip), lambda each: each.state)
         if state == "known"
     )
     return [run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs]
@@ -71,10 +107,12 @@ def _on_host(strip: Strip) -> bool:
 
 
 def _status(issue: Issue) -> str:
-    remarks = issue.whole.remarks
-    word = next((each for each in remarks if each.startswith("fixed in")), issue.status)
-    if word == "passes" and _showing(issue):  # its known failure has a condition, and no range that ends
-        word = "fixed"
+    word, remarks, failing = issue.status, issue.whole.remarks, _showing(issue)
+    if word in ("fixed", "passes") and failing:
+        if not all(map(_fix, failing)):  # outside the suite's claim, which is all that its status speaks of
+            word = "partly fixed"
+        elif any(each.fixed_in for each in issue.records):  # without a range that ends, a pass may be luck
+            word = f"fixed in {', '.join(dict.fromkeys(map(_fix, failing)))}"
     notes = [short for short in ("contested", "emulation") if any(short in each for each in remarks)]
     return word + (f" ({', '.join(notes).replace('emulation', 'emulated')})" if notes else "")
 
