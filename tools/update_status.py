@@ -32,7 +32,7 @@ SWEEPS = {
     "onnx.version_converter": "1.13.0..",
     "onnxconverter-common": "1.9.0..",
     "onnxscript": "0.1.0..",
-    "onnxsim": "0.4.8..,0.5.0,0.6.2",  # a range leaves out those two, which have no wheel for Python 3.11
+    "onnxsim": "0.4.8..",
     "onnxslim": "0.1.30..",
     "coreml:emulated": "7.1..",
     "litert": "1.0.0..",

@@ -224,6 +224,15 @@ def test_a_release_with_no_wheel_for_this_python_uses_another(index):
     assert releases.installable(RUNTIME.spec, down_to=Version("4"))[0] == Version("4.0.0")
 
 
+def test_a_range_has_no_gap_where_only_another_python_has_a_wheel(index):
+    others = other_pythons()
+    if not others:
+        pytest.skip("Only one Python is installed")
+    for version in ("4.0.0", "5.1.2", "5.4.0"):
+        add_wheel(index, "onnxsim", version, tag=f"cp3{others[0].version.minor}-none-any")
+    assert " ".join(map(str, choose_releases(RUNTIME, None, print))) == "5.0.0 5.1.0 5.1.1 5.1.2 5.3.0 5.4.0"
+
+
 @pytest.mark.parametrize(
     ("wanted", "chosen"),
     [

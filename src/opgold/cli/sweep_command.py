@@ -64,8 +64,8 @@ def command(
     with what was seen, the lines to remove and to add are printed.
 
     --releases takes A..B, A.., ..B, one release, or several of those with commas. An upper end such as 1.17 takes in
-    its whole series. The default is every release that has a wheel for your Python. A release that cannot be installed
-    gets one line, the sweep goes on, and the exit status is 2.
+    its whole series. A range holds each release that has a wheel for an installed Python, and by default starts at the
+    oldest for your own. A release that cannot be installed gets one line, the sweep goes on, and the exit status is 2.
 
     A release that is older than the model's opset is skipped. Where no right answer is known, the releases are grouped
     by their outputs, and none is blamed or passed.

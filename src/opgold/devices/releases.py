@@ -29,17 +29,13 @@ def pythons_for(spec: Spec, *, others: bool) -> list[Python]:
 def installable(spec: Spec, down_to: Version | None = None) -> list[Version]:
     """The final releases that have a wheel here, oldest first. Raises `UvFailed` if the index cannot be asked.
 
-    Other installed Pythons are brought in only for the stretch down to `down_to` that the first cannot serve.
+    They start at the oldest for the first Python, or at `down_to`. From there on, any installed Python will do.
     """
-    found: list[Version] = []
-    for python in pythons_for(spec, others=False)[:1]:
-        found = _listing(spec, python)
-    if not found or (down_to and down_to < found[0]):
-        for python in pythons_for(spec, others=True)[1:]:
-            found = [version for version in _listing(spec, python) if not found or version < found[0]] + found
-            if found and (down_to is None or down_to >= found[0]):
-                break
-    return found
+    listings = [found for python in pythons_for(spec, others=True) if (found := _listing(spec, python))]
+    if not listings:
+        return []
+    oldest = min(listings[0][0], down_to or listings[0][0])
+    return sorted({version for found in listings for version in found if version >= oldest})
 
 
 def nearest(spec: Spec, wanted: Version) -> str:
