@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from opgold import Case, Known, Onnx
+from opgold.devices.host_device import host_hardware
 from opgold.engine.core import Engine
 from opgold.errors import DeviceLost
 from opgold.formats.onnx.graphs import read_onnx
@@ -175,6 +176,7 @@ def test_an_accelerator_shares_the_reports_on_what_it_falls_back_to(hunt, monkey
     assert [each.tracked for each in hunt("onnxruntime:unoptimised", [power], [power]).causes] == ["given"]
 
 
+@pytest.mark.skipif(host_hardware().arch != "x86_64", reason="ARM64 multiplies float16 without the faulty fusion")
 def test_a_node_that_only_a_bend_made_necessary_is_no_part_of_the_cause(hunt):
     text = "c = Cast<to=10>(x) t = Transpose<perm=[1, 0]>(c) i = Identity(t) m = MatMul(i, v) j = Identity(m) "
     square, v = np.float16([[1, 2, 3], [4, 5, 6], [7, 8, 10]]), np.float16([1, -2, 0.5])
