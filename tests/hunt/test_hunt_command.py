@@ -126,7 +126,7 @@ def test_a_baseline_leaves_only_regressions(tmp_path):
     """The optimiser folds a Transpose into a product with a vector wrongly, and ReduceL1 sums int64 as doubles."""
     text = "t = Transpose(x)\nm = MatMul(t, x)\ny = ReduceL1(m)"
     (tmp_path / "own.onnx").write_bytes(Onnx(text).build({"x": np.ones((2, 2), np.float32)}).data)
-    arguments = ["--baseline", "onnxruntime:unoptimised", "--operators-of", "own.onnx", "--models", "150"]
+    arguments = ["--baseline", "onnxruntime:unoptimised", "--operators-of", "own.onnx", "--models", "400"]
     run_opgold("hunt", "--runtime", "onnxruntime", *arguments, "--out", "found", cwd=tmp_path)
     found = ledger(tmp_path / "found")
     assert found["fates"]["OLD"] > 0
