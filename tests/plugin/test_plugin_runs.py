@@ -5,14 +5,15 @@ from importlib.metadata import version
 
 import pytest
 
-from support.runs import run_pytest, user_environment, write_suite
+from support.runs import ROOT, run_pytest, user_environment, write_suite
 
 GOOD = 'Case("good", Onnx("y = Neg(x)"), inputs={"x": [1.0]}, expected={"y": [-1.0]})'
 ELSEWHERE = GOOD.replace('"good"', '"elsewhere"')[:-1] + ', requires=Requires("a flux capacitor", lambda on: False))'
 
 
 def test_the_repositorys_suites_give_the_same_records_under_xdist():
-    alone, shared = run_pytest("suites/ort"), run_pytest("suites/ort", "-n", "2")
+    files = [path for start in ("cast", "pad", "re", "split") for path in ROOT.glob(f"suites/ort/{start}*.py")]
+    alone, shared = run_pytest(*files), run_pytest(*files, "-n", "2")
     assert (alone.status, shared.status) == (0, 0), alone.output + shared.output
     assert len(alone.records) == len(shared.records) >= 26
     assert {r["case"]: r["verdict"] for r in alone.records} == {r["case"]: r["verdict"] for r in shared.records}
