@@ -190,6 +190,15 @@ def test_the_cure_works_as_it_is_printed(spoil, node, cause, session, tmp_path, 
     cured = net.measure(session, pasted(net, result), min_sqnr=22)
     assert cured.outcome == "ok", cured.message
     assert sqnr(cured) < 90  # the rest of it is still shrunk
+    assert "no gain" not in result.accuracy["cure"]
+
+
+def test_a_cure_that_shrinks_nothing_says_so(session, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    net = convnet(tmp_path)
+    result = net.measure(session, net.quantised(ranges=dict.fromkeys(RANGES[convnet], (-0.01, 0.01))), min_sqnr=22)
+    assert "no gain" in result.accuracy["cure"]
+    assert all(each.data_type != onnx.TensorProto.INT8 for each in onnx.load(pasted(net, result)).graph.initializer)
 
 
 def test_the_cure_keeps_the_options_that_made_the_model(session, tmp_path, monkeypatch):

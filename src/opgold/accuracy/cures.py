@@ -14,6 +14,7 @@ from opgold.golden.arithmetic import SELECTING
 from opgold.golden.compare import Array
 
 _NAME_NODES = "for node in model.graph.node: node.name = node.name or node.output[0]"
+_NO_SMALLER = "# This keeps every layer that has weights in float32, so expect no gain from it."
 _QUANT_TYPES = {name.lower(): f"QuantType.Q{name}" for name in ("UInt8", "Int16", "UInt16", "Int4", "UInt4")}
 _OF_FLOAT16 = (Cause.OVERFLOW, Cause.UNDERFLOW, Cause.ROUNDING)
 # What ONNX Runtime quantises unless it is told not to: the first if they have weights, the others only statically.
@@ -129,9 +130,15 @@ class Cures:
         chosen = {*map(label, nodes)}
         return [name for name in map(label, self.original.nodes) if name in chosen]
 
-    def _script(self, imports: str, nodes: Iterable[NodeProto], *lines: str) -> str:
-        naming = [] if all(node.name for node in nodes) else [_NAME_NODES]
-        return "\n".join(["import onnx", imports, f"model = onnx.load({self.path!r})", *naming, *lines])
+    def _shrinks_nothing(self, kept: Iterable[NodeProto]) -> bool:
+        graph = self.original
+        weighted = {label(node) for node in graph.nodes if any(each.ndim > 1 for each, _ in graph.weights(node))}
+        return bool(weighted) and weighted.issubset(map(label, kept))
+
+    def _script(self, imports: str, kept: Sequence[NodeProto], *lines: str) -> str:
+        warning = [_NO_SMALLER] if self._shrinks_nothing(kept) else []
+        naming = [] if all(node.name for node in kept) else [_NAME_NODES]
+        return "\n".join([*warning, "import onnx", imports, f"model = onnx.load({self.path!r})", *naming, *lines])
 
 
 def _nodes(layers: Iterable[Layer]) -> list[NodeProto]:
