@@ -219,3 +219,16 @@ def test_a_bug_that_needs_all_eight_bits_of_the_weights_does_not_track_one_that_
         ("MatMulInteger", "full-range weights", "int8", True, 1),
         ("MatMulInteger", "int8", False, 1),
     ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "tracked"),
+    [({}, False), ({"runtimes": ["onnxsim"]}, True), ({"options": {"function": "another.py:convert"}}, True)],
+)
+def test_a_suite_does_not_track_a_cause_that_breaks_a_case_which_it_expects_to_pass(hunt, fields, tracked):
+    """The swap of rows shows in the known case too. A control says nothing if it is meant to run in another way."""
+    text, x = "y = MatMulInteger(x, w)", np.uint8([[200, 3]])
+    known = case(text, x, "function", w=np.int8([[127], [-100]]))
+    control, drawn = (case(text, x, w=np.int8(each)) for each in ([[63], [-50]], [[5], [-9]]))
+    ledger = hunt("function", [drawn], [known, replace(control, **fields)])
+    assert summary(ledger) == [("MatMulInteger", "int8", tracked, 1)]

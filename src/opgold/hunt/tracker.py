@@ -12,10 +12,12 @@ from opgold.hunt.causes import NO_NODE, Cause, Symptom, at_any_level, kin_of, sp
 from opgold.hunt.generator import operators_of
 from opgold.hunt.inquiry import Inquiry
 from opgold.sources.tests import Test, format_of_model
-from opgold.suite.case import Refusal
+from opgold.suite.case import Refusal, Suite
 from opgold.suite.failure import Failure
 from opgold.suite.known import Known
 from opgold.suite.outcomes import Outcome
+from opgold.suite.target import Runtime, Setting
+from opgold.triage.folders import holds_all_of
 from opgold.triage.suspect import NotReproduced, Suspect
 
 _MOST_NODES, _MOST_BYTES = 40, 1 << 20  # a larger model could fail for any reason, and is slow to ask
@@ -31,14 +33,32 @@ class Tracker:
             for test in inquiry.suites
             if (known := [each for each in test.case.known if each.applies(setting)]) and _may_be_hunted(test)
         ]
+        self._controls = [
+            _SuiteCase(inquiry, test, [], None)
+            for test in inquiry.suites
+            if _must_pass(test, runtime, [own, *shared]) and _may_be_hunted(test)
+        ]
 
     def of(self, cause: Cause, run: Run) -> str:
         """The id of a case that is known to fail here as this does, or nothing."""
-        return next((each.source.id for each in self._cases if each.tracks(cause, run)), "")
+        tracking = (each.source for each in self._cases if each.tracks(cause, run))
+        return next((each.id for each in tracking if not self._breaks_a_control(each.suite, cause, run)), "")
 
     def nearest(self, cause: Cause) -> str:
         """The id of a case whose bug this may be, though it shows in another way. That is for people to say."""
         return next((each.source.id for each in self._cases if each.resembles(cause)), "")
+
+    def _breaks_a_control(self, suite: Suite, cause: Cause, run: Run) -> bool:
+        """A new bug may show in a known case too, which then seems to track it. The cases beside that one tell."""
+        return any(each.source.suite is suite and each.tracks(cause, run) for each in self._controls)
+
+
+def _must_pass(test: Test, runtime: Runtime, settings: Sequence[Setting]) -> bool:
+    """On this runtime, with nothing but its model and inputs."""
+    case = test.case
+    if case.requires or not holds_all_of(case) or any(each.applies(on) for each in case.known for on in settings):
+        return False
+    return any(each.label == runtime.label for each in test.runtimes([runtime]))
 
 
 def _may_be_hunted(test: Test) -> bool:
@@ -53,7 +73,7 @@ class _SuiteCase:
 
     inquiry: Inquiry
     source: Test
-    known: list[Known]
+    known: list[Known]  # none for a control, of which any failure counts
     shared_by: str | None  # the variant that `known` is about, if the target only uses its passes or kernels
 
     def tracks(self, cause: Cause, run: Run) -> bool:
@@ -67,7 +87,7 @@ class _SuiteCase:
 
     def _fails_alike(self, cause: Cause, run: Run) -> bool:
         ours = cause.symptom
-        if not any(each.outcome == ours.outcome for each in self.known):
+        if self.known and not any(each.outcome == ours.outcome for each in self.known):
             return False
         if not self._kin or (ours.operators != NO_NODE and ours.kin.isdisjoint(self._kin)):
             return False
@@ -121,7 +141,8 @@ class _SuiteCase:
         """If it fails as its suite says."""
         assert self._test
         run = self.inquiry.engine.run(self._test, self.inquiry.target)
-        return run if any(each.matches(run.seen) for each in self.known) and not self.inquiry.excuse(run) else None
+        counts = not self.known or any(each.matches(run.seen) for each in self.known)
+        return run if counts and not self.inquiry.excuse(run) else None
 
     @cached_property
     def _whole(self) -> Symptom:
