@@ -108,6 +108,12 @@ def test_the_newest_release_that_ran_is_named(tmp_path):
     assert text.endswith("that were run: onnxruntime 1.2.0, onnxruntime:qnn 1.1.0.\n")
 
 
+def test_a_build_that_does_not_tell_its_release_is_listed(tmp_path):
+    """As luci's eval driver does not."""
+    text, _ = table_of(tmp_path, *sweep("known", runtime="luci", version="unknown"))
+    assert text.endswith("that were run: luci unknown.\n")
+
+
 @pytest.mark.parametrize("verdicts", ["regressed pass", "changed pass", "error pass", "skipped skipped"])
 def test_a_red_run_says_so_and_counts_nothing(tmp_path, verdicts):
     text, _ = table_of(tmp_path, *sweep(verdicts, fixed_in="1.2"))
