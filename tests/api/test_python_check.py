@@ -1,7 +1,5 @@
 """`opgold.check` and `opgold.Session`, as a script or a notebook uses them."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 
@@ -25,8 +23,6 @@ def test_a_path_is_checked_and_gives_its_outputs(tmp_path):
     (result,) = results
     assert (results.ok, result.outcome, result.verdict, result.golden) == (True, "ok", "pass", "oracle")
     assert result.outputs["y"].tolist() == [0, 2]
-    with pytest.raises(dataclasses.FrozenInstanceError):
-        result.verdict = "known"
 
 
 @pytest.mark.parametrize("model", [parse(RELU), Onnx("y = Relu(x)")], ids=["proto", "text"])

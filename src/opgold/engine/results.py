@@ -11,7 +11,7 @@ from opgold.worker.job import Tensors
 _ALWAYS = ("case", "runtime", "version", "device", "stage", "outcome", "verdict", "message")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)  # not frozen: test functions written for 0.1.0 may assign to its fields
 class Result:
     """The fields of a record in a results file, and `outputs`, the runtime's own arrays by name.
 
