@@ -57,7 +57,7 @@ class CheckTarget:
         if runtime:
             target = replace(target, runtime=Runtime.parse(runtime).in_build_of(target.runtime))
         check_case_options(case, [target.runtime.name])
-        run = self._engine.run(so_far.test.with_case(case), target)
+        run = self._engine.run(so_far.test.with_case(case, may_be_invalid=not check), target)
         result = judge(run, by_suite(run))
         if result.outcome == Outcome.ERROR:  # or the check's own assert would blame the runtime for it
             raise OpgoldError(result.message)

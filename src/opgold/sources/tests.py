@@ -121,8 +121,8 @@ class Test:
         model_format = format_of(case.model.path)
         return bool(model_format and model_format.oracle_reads and (case.inputs or self.store.previous(case.name)))
 
-    def with_case(self, case: Case) -> "Test":
-        return replace(self, case=case, read=reader(case))
+    def with_case(self, case: Case, *, may_be_invalid: bool = False) -> "Test":
+        return replace(self, case=case, read=reader(case, may_be_invalid=may_be_invalid))
 
     def with_data(self, data: TestData) -> "Test":
         return replace(self, read=lambda: data, store=None, further=(), needs_golden=False)
@@ -141,9 +141,9 @@ def case_test(case: Case, **fields: Any) -> Test:
     return Test(**{"id": case.name, "case": case, "read": reader(case), "usual_runtime": usual, **fields})
 
 
-def reader(case: Case) -> Callable[[], TestData]:
+def reader(case: Case, *, may_be_invalid: bool = False) -> Callable[[], TestData]:
     """A conformance model brings its own inputs and answer."""
-    return getattr(case.model, "read", None) or _CaseReader(case)
+    return getattr(case.model, "read", None) or _CaseReader(case, may_be_invalid)
 
 
 @dataclass(frozen=True)
@@ -151,15 +151,16 @@ class _CaseReader:
     """Equal for one case, so that its data is made once, however it is reached."""
 
     case: Case
+    may_be_invalid: bool  # on purpose, to see what a runtime makes of it
 
     def __call__(self) -> TestData:
-        return _read(self.case)
+        return _read(self.case, self.may_be_invalid)
 
 
-def _read(case: Case) -> TestData:
+def _read(case: Case, may_be_invalid: bool) -> TestData:
     inputs = materialise(case.inputs)
     if isinstance(case.model, Onnx) and not isinstance(case.expected, Refusal):
-        case.model.check_nodes(spelling_only=bool(case.known or case.contested))
+        case.model.check_nodes(spelling_only=bool(may_be_invalid or case.known or case.contested))
     model = case.model.build(inputs)
     if isinstance(case.expected, Refusal):
         return TestData(model, inputs)

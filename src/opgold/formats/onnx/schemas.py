@@ -11,6 +11,7 @@ from opgold.formats.onnx.graphs import subgraphs
 
 # ONNX Runtime had these in the default domain before ONNX did, and exporters relied on that.
 _EARLY = ("LayerNormalization", "MeanVarianceNormalization", "ThresholdedRelu")
+_ANY_ATTRIBUTE = ("LayerNormalization",)  # its schema allows those that it does not list
 _EXAMPLES = {"FLOAT": "1.0", "INT": "1", "STRING": '"text"', "FLOATS": "[1.0]", "INTS": "[1]", "STRINGS": '["text"]'}
 
 
@@ -35,8 +36,9 @@ def check_nodes(graph: onnx.GraphProto, opset: int, *, spelling_only: bool = Fal
 
 def _faults(node: onnx.NodeProto, schema: defs.OpSchema, spelling_only: bool) -> Iterator[str]:
     declared, given = schema.attributes, {each.name: each for each in node.attribute if not each.name.startswith("__")}
+    closed = not spelling_only and node.op_type not in _ANY_ATTRIBUTE
     for name in sorted(given.keys() - declared.keys()):
-        if not spelling_only or get_close_matches(name.lower(), declared, cutoff=0.75):
+        if closed or get_close_matches(name.lower(), declared, cutoff=0.75):
             yield str(unknown_name("attribute", name, declared))
     if spelling_only:
         return

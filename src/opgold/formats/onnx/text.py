@@ -24,8 +24,8 @@ class Onnx:
     types, unless `outputs` names them. `inputs` and `outputs` give types as text, such as `{"x": "float[N,3]"}`.
 
     `#` starts a comment. Give float16 and 4-bit values through `constants`, since the text syntax reads them as bit
-    patterns. The nodes must fit ONNX's schemas, unless the case expects a `Refusal`; one that is `known` or `contested`
-    is checked only for misspelt attributes.
+    patterns. The nodes must fit ONNX's schemas, unless the case expects a `Refusal`; one that is `known`, `contested`
+    or run with `check=False` is checked only for misspelt attributes.
     """
 
     text: str
