@@ -1,4 +1,4 @@
-"""A file under suites/ that uses opgold is run, or refused with a reason. No other file is run."""
+"""A file under suites/ that uses opgold is run, or named with a reason. No other file is run."""
 
 import pytest
 
@@ -25,7 +25,7 @@ RUN = {
     "__dunder.py": HEAD + SUITE,
     "UPPER.PY": HEAD + SUITE,
     "v1.2.py": "from .common import make\nx = make()",
-    "borrowed.py": "from .alias import S",
+    "borrowed.py": "from .alias import S\nsuite = S",
     "bom.py": f"\ufeff{HEAD}{SUITE}".replace("\n", "\r\n"),
     "latin.py": f"# coding: latin-1\n# é\n{HEAD}{SUITE}".encode("latin-1"),
 }
@@ -42,11 +42,9 @@ REFUSED = {
     "two.py": (f"{HEAD}a = {SUITE}\nb = {SUITE}", "it has 2"),
     "rebound.py": (f"{HEAD}suite = {SUITE}\nsuite = {SUITE}", "it has 2"),
     "second_unnamed.py": (f"{HEAD}suite = {SUITE}\n{SUITE}", "it has 2"),
-    "only_cases.py": (f"{HEAD}cases = [{CASE}]", "it has 0"),
-    "uncalled.py": (f"{HEAD}def make():\n    return {SUITE}", "it has 0"),
     "never.py": (f"{HEAD}if False:\n    suite = {SUITE}", "it has 0"),
     "wide.py": ((HEAD + SUITE).encode("utf-16"), "Save it as UTF-8"),
-    "fails.py": (f"{HEAD}import pytest\npytest.fail('no')", "fails.py:3: Failed: no"),
+    "fails.py": (f"{HEAD}import pytest\npytest.fail('no')\n{SUITE}", "fails.py:3: Failed: no"),
 }
 SKIPPED = f"import pytest\npytest.importorskip('not_installed')\n{HEAD}suite = {SUITE}"
 

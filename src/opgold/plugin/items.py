@@ -14,12 +14,19 @@ from opgold.files import shown
 from opgold.golden.store import GoldenStore
 from opgold.plugin import active_run
 from opgold.plugin.benchmark import SampleClock
-from opgold.sources.suite_files import SuiteFile, find_suite_file, is_conformance, orphaned_stores, suite_file_of
+from opgold.sources.suite_files import (
+    SuiteFile,
+    find_suite_file,
+    is_conformance,
+    orphaned_stores,
+    pass_over,
+    suite_file_of,
+)
 from opgold.sources.suite_modules import SuiteSkipped, watching
 from opgold.sources.tests import Test
 from opgold.suite.outcomes import Verdict
 from opgold.suite.target import Target
-from opgold.suite_source import outline
+from opgold.suite_source import is_helper, outline
 
 RESULT = pytest.StashKey[Result | None]()
 _CASE = pytest.StashKey[Pair]()
@@ -77,11 +84,16 @@ class SuiteModule(pytest.Module):
     def _load(self) -> SuiteFile | None:
         shape = outline(self.path)
         is_test_file = any(map(self.path.match, self.config.getini("python_files")))
+        named = self.session.isinitpath(self.path)
+        if shape.has_tests and not (named or is_test_file or shape.declares_suite) and is_helper(self.path):
+            pass_over(self.path)  # its functions run in the suites that import them
+            return None
+        asked = named and not shape.has_tests
         if not is_test_file or shape.declares_suite or shape.imports_relatively:
-            return find_suite_file(self.path)
+            return find_suite_file(self.path, asked=asked)
         with watching() as made:  # likely an ordinary test module, which counts on pytest's own way to import
             module = self._getobj()  # type: ignore[no-untyped-call]
-        return suite_file_of(self.path, module, made)
+        return suite_file_of(self.path, module, made, asked=asked)
 
     def _item(self, test: Test, target: Target) -> pytest.Item:
         name, item = f"{test.case.name}[{target}]", None

@@ -1,6 +1,9 @@
 """Loading a suite file, and finding its goldens."""
 
 import os
+import sys
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -64,15 +67,15 @@ def is_conformance(path: Path) -> bool:
 
 
 def load_suite_file(path: Path) -> SuiteFile:
-    if file := find_suite_file(path):
+    if file := find_suite_file(path, asked=True):
         return file
     raise BadInput(
         f"{shown(path)} is a helper: it makes no Suite of its own. Give a file that has `suite = Suite(...)`."
     )
 
 
-def find_suite_file(path: Path) -> SuiteFile | None:
-    """None for a helper."""
+def find_suite_file(path: Path, *, asked: bool = False) -> SuiteFile | None:
+    """None for a helper. `asked`: the file was named, and not only met in a folder."""
     path = path.absolute()
     try:
         module, made = import_suite(path)
@@ -81,17 +84,17 @@ def find_suite_file(path: Path) -> SuiteFile | None:
         if isinstance(error.__cause__, ImportError) and not outline(path).declares_suite and is_helper(path):
             return None
         raise
-    return suite_file_of(path, module, made)
+    return suite_file_of(path, module, made, asked=asked)
 
 
-def suite_file_of(path: Path, module: ModuleType, made: list[Suite | Case]) -> SuiteFile | None:
+def suite_file_of(path: Path, module: ModuleType, made: list[Suite | Case], *, asked: bool = False) -> SuiteFile | None:
     """`made` is what importing the module made."""
     checks = tuple(
         name
         for name, value in vars(module).items()
         if name.startswith(("test", "Test")) and callable(value) and getattr(value, "__test__", True)
     )
-    suite = _suite_of(path, module, made, has_checks=bool(checks) and outline(path).has_tests)
+    suite = _suite_of(path, module, made, has_checks=bool(checks) and outline(path).has_tests, asked=asked)
     if suite is None:
         return None
     check_devices(path, [known for case in suite.cases for known in case.known])
@@ -104,20 +107,34 @@ def suite_file_of(path: Path, module: ModuleType, made: list[Suite | Case]) -> S
     return SuiteFile(identity, module, suite, title, GoldenStore(golden_folder(path)), checks, marked)
 
 
-def _suite_of(path: Path, module: ModuleType, made: list[Suite | Case], *, has_checks: bool) -> Suite | None:
+def _suite_of(
+    path: Path, module: ModuleType, made: list[Suite | Case], *, has_checks: bool, asked: bool
+) -> Suite | None:
+    """What 0.1.0 ran or passed over gets only a warning, unless it is plainly a mistake."""
     shape, own = outline(path), [each for each in made if isinstance(each, Suite)]
     named = list(dict.fromkeys(value for value in vars(module).values() if isinstance(value, Suite)))
     suites = [each for each in named if each in own] or named or own
     if len(suites) == 1:  # another that it was derived from, as by dataclasses.replace, is not lost
         kept = {(id(case.model), id(case.inputs)) for case in suites[0].cases}
-        suites += [
+        lost = [
             each
             for each in own
             if each not in suites and each.cases and kept.isdisjoint((id(c.model), id(c.inputs)) for c in each.cases)
         ]
+        if shape.drops_suite or not named:
+            suites += lost
+        elif lost:
+            _warn(path, f"makes {len(lost) + 1} suites, and only the one that keeps a name runs.")
     if not (shape.declares_suite or has_checks or any(each.cases for each in own)):
         holds_nothing = not (made or named) and (path.name.startswith("_") or not shape.names & {"Suite", "Case"})
         if holds_nothing or is_helper(path):
+            return None
+    borrowed = not any(each in own for each in suites) or _imported(shape.imports).issuperset(suites)
+    if not (asked or shape.declares_suite):
+        if has_checks and borrowed:
+            return Suite()
+        if not has_checks and (borrowed or is_helper(path)):
+            pass_over(path)
             return None
     if len(suites) == 1:
         return suites[0]
@@ -129,6 +146,22 @@ def _suite_of(path: Path, module: ModuleType, made: list[Suite | Case], *, has_c
         else "Put its cases in one. To leave it out on this machine, call pytest.skip; if it is a helper, import it."
     )
     raise BadInput(f"{shown(path)} must define exactly one `suite = Suite(...)`, and it has {len(suites)}. {cure}")
+
+
+def _imported(modules: Iterable[str]) -> set[Suite]:
+    """The suites that these modules hold. Importing one for the first time makes them, as if they were one's own."""
+    values = (value for name in modules for value in getattr(sys.modules.get(name), "__dict__", {}).values())
+    return {value for value in values if type(value) is Suite}
+
+
+def pass_over(path: Path) -> None:
+    """For a file that may be a helper, or may have been meant to run."""
+    if not path.name.startswith("_"):
+        _warn(path, "does not run. Write `suite = ...` in it, or if it is a helper, start its name with _.")
+
+
+def _warn(path: Path, words: str) -> None:
+    warnings.warn_explicit(f"{shown(path)} {words}", UserWarning, "opgold", 0)
 
 
 def check_devices(path: Path, known: list[Known]) -> None:
