@@ -25,6 +25,16 @@ def test_results_keep_every_field():
     assert opgold.load_results(RESULTS)["verdict"].value_counts().to_dict() == {"pass": 4, "known": 2, "skipped": 1}
 
 
+def test_the_tables_columns_keep_their_places():
+    released = """
+        case runtime version device place stage outcome verdict emulated observed tracks_bug predates max_error
+        fallback_nodes load_s first_run_s peak_memory_mb timing_ms timing_ratio timing_low timing_high timing_limit
+        timing_against timing_conclusion signal message issue title fixed_in placement hardware rerun run time file
+        conformance
+    """
+    assert " ".join(opgold.load_results(RESULTS).columns).startswith(" ".join(released.split()))
+
+
 def test_results_give_a_report_that_is_not_red(tmp_path):
     report = build(RESULTS, baseline=[RESULTS])
     write_all(report, tmp_path)

@@ -77,8 +77,9 @@ class Table:
         }
         timing = pd.DataFrame(list(timed.values()), index=list(timed), columns=_TIMING, dtype=object)
         timing = timing.astype(dict.fromkeys([*_TIMING[:5], "mb"], float)).add_prefix("timing_")
-        tidy = frame[[*_IDENTITY, *_FLAGS, *_NUMBERS]].join(timing).join(frame[_WORDS])
-        return tidy.assign(conformance=frame["operators"].notna()).join(frame[_OF_PLACE])
+        later = ["timing_of", "timing_mb"]  # new columns go last, for those who read the CSV by position
+        tidy = frame[[*_IDENTITY, *_FLAGS, *_NUMBERS]].join(timing.drop(columns=later)).join(frame[_WORDS])
+        return tidy.assign(conformance=frame["operators"].notna()).join(timing[later]).join(frame[_OF_PLACE])
 
 
 def newest_release(rows: pd.DataFrame) -> pd.DataFrame:
