@@ -12,11 +12,11 @@ from opgold.formats import find_format
 from opgold.golden.allowance import Allowance, Spread
 from opgold.golden.arithmetic import Outline, outline
 from opgold.golden.asking import Ask, OracleGaveUp, exact_outputs
-from opgold.golden.compare import form_fault, largest_error, overflowed, special_fault, tensors_in
+from opgold.golden.compare import distance, finite, form_fault, largest_error, overflowed, special_fault, tensors_in
 from opgold.golden.fidelity import Fidelity
 from opgold.golden.floors import Floors
 from opgold.golden.rule import Check, Finding
-from opgold.golden.tolerance import Arithmetic, is_explicit
+from opgold.golden.tolerance import PRECISIONS, Arithmetic, is_explicit, unaided_bound
 from opgold.golden.unknown import Unknown
 from opgold.suite.case import Tolerance
 from opgold.suite.mismatch import Cause, Kind, Mismatch
@@ -83,7 +83,13 @@ class Reference:
                     continue
                 own = arithmetic.of_output(name)
                 found = self._examine(name, outputs[name], wanted[name], own)
-                if found.mismatch and self._golden.given and self._oracle_agrees(name, outputs, own, halved):
+                if (
+                    found.mismatch
+                    and self._is_coarse(outputs[name], wanted[name])
+                    and self._oracle_agrees(name, outputs, own, halved)
+                ):
+                    found = Finding(note=f"{name} agrees with the oracle. The given outputs are less precise.")
+                elif found.mismatch and self._golden.given and self._oracle_agrees(name, outputs, own, halved):
                     text = f"{found.mismatch.text}. {_DATA_AT_FAULT}"
                     found = Finding(replace(found.mismatch, text=text, cause=Cause.DATA, node=None))
                 elif found.mismatch and found.mismatch.cause == Cause.RUNTIME:
@@ -118,6 +124,15 @@ class Reference:
         for index, (where, tensor) in enumerate(tensors_in(golden)):
             spread = partial(self._spread, name, index, arithmetic)
             yield Check(name, where, tensor, may_overflow, self._tolerance, arithmetic, self._outline, spread)
+
+    def _is_coarse(self, actual: Any, golden: Any) -> bool:
+        """Whether it is off only as outputs that were typed in, or came from elsewhere, may be. 0.1.0 allowed that."""
+        if not (self._golden.given or self._golden.source == "suite") or is_explicit(self._tolerance):
+            return False
+        if form_fault(actual, golden) or not isinstance(golden, np.ndarray) or golden.dtype.name not in PRECISIONS:
+            return False
+        close = distance(actual, golden) <= unaided_bound(finite(golden), golden.dtype.name)
+        return bool(close.all()) and not special_fault(actual, golden)
 
     def _oracle_agrees(self, name: str, outputs: Tensors, arithmetic: Arithmetic, halved: Collection[str]) -> bool:
         spread, got = self._spread(name, 0, arithmetic, noisy=False), outputs[name]
