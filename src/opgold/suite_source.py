@@ -1,7 +1,7 @@
 """Decides which Python files may be run to look for a suite. The plugin asks this about every file, so it is light.
 
-Under suites/, that is every file that uses opgold and might make a case, and what it holds is learnt by running it.
-Elsewhere it might be anyone's script, so it must plainly declare a Suite.
+Under suites/, that is every file that uses opgold, and what it holds is learnt by running it. Elsewhere it might be
+anyone's script, so it must plainly declare a Suite.
 """
 
 import ast
@@ -14,7 +14,6 @@ from pathlib import Path
 
 _IMPORTS_OPGOLD = re.compile(rb"\b(from|import)\W+opgold\b")  # also with the no-break spaces of a web page
 _PROGRAMS = ("setup.py", "noxfile.py", "__main__.py")
-_MAKERS = frozenset({"Suite", "Case"})
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", ".git")
 
 
@@ -26,7 +25,6 @@ class Outline:
     names: frozenset[str] = frozenset()  # of the variables and attributes that it mentions
     declares_suite: bool = False
     has_tests: bool = False
-    drops_suite: bool = False  # it makes several at its top level, and never looks at them
 
     @property
     def imports_relatively(self) -> bool:
@@ -42,7 +40,7 @@ def is_suite_file(path: Path, *, named: bool = False) -> bool:
     if not is_python(path) or path.name == "conftest.py":
         return False
     if path.name not in _PROGRAMS and (root := suites_folder(path)) and not _in_inner_project(path, root):
-        return _uses_opgold(path, set()) and (named or _might_make_cases(path))
+        return _uses_opgold(path, set())
     source = _read(path)
     if not re.search(rb"Suite|\bsuite\b", source) and not (named and b"opgold" in source):
         return False
@@ -90,20 +88,10 @@ def _uses_opgold(path: Path, seen: set[Path], *, follow: bool = True) -> bool:
     shape = outline(path)
     if shape.names & {"opgold", "opgold_target"} or any(name.split(".")[0] == "opgold" for name in shape.imports):
         return True
-    return follow and _imports_a_user(path, seen)
-
-
-def _might_make_cases(path: Path) -> bool:
-    """A script that only reads results, say, is not ours to run."""
-    shape = outline(path)
-    return bool(shape.declares_suite or shape.has_tests or shape.names & _MAKERS) or _imports_a_user(path, {path})
-
-
-def _imports_a_user(path: Path, seen: set[Path]) -> bool:
     home = suites_folder(path) or path.parent
-    return any(
+    return follow and any(
         _uses_opgold(file, seen, follow=name.startswith(".") or file.is_relative_to(home))
-        for name in outline(path).imports
+        for name in shape.imports
         for file in _files_of(name, path.parent, home)
         if file not in seen
     )
@@ -125,7 +113,7 @@ def _outline(source: bytes) -> Outline:
         text = source.replace(b"\0", b"")  # as UTF-16 has between its letters
         relative = {name.decode() for name in re.findall(rb"\bfrom\s+(\.[\w.]*)", text)}
         imports = relative | ({"opgold"} if _IMPORTS_OPGOLD.search(text) else set())
-        return Outline(frozenset(imports), _MAKERS, declares_suite=b"Suite(" in text)
+        return Outline(frozenset(imports), declares_suite=b"Suite(" in text)
     imports, names, makers = set(), set(), {"Suite"}
     for node in ast.walk(tree):
         match node:
@@ -146,15 +134,7 @@ def _outline(source: bytes) -> Outline:
         frozenset(names | ({"Suite"} if names & makers else set())),
         any(_declares_suite(node, makers) for node in statements),
         any(str(getattr(node, "name", "")).startswith(("test", "Test")) for node in statements),
-        _drops_suite(tree, makers),
     )
-
-
-def _drops_suite(tree: ast.Module, makers: set[str]) -> bool:
-    plain = [node for node in tree.body if _declares_suite(node, makers)]
-    targets = {ast.unparse(target) for node in plain for target in getattr(node, "targets", ())}
-    read = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-    return len(plain) > 1 and read.isdisjoint({"suite", *targets})
 
 
 def _run_on_import(parent: ast.AST) -> Iterator[ast.AST]:

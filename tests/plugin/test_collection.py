@@ -1,4 +1,4 @@
-"""A file under suites/ that uses opgold is run, or named with a reason. No other file is run."""
+"""A file under suites/ that uses opgold is run, or refused with a reason. No other file is run."""
 
 import pytest
 
@@ -26,12 +26,15 @@ RUN = {
     "UPPER.PY": HEAD + SUITE,
     "v1.2.py": "from .common import make\nx = make()",
     "borrowed.py": "from .alias import S\nsuite = S",
+    "from_conftest.py": "from .conftest import S",
     "bom.py": f"\ufeff{HEAD}{SUITE}".replace("\n", "\r\n"),
     "latin.py": f"# coding: latin-1\n# é\n{HEAD}{SUITE}".encode("latin-1"),
 }
 LEFT = {
     "common.py": f"{HEAD}shared = {CASE}\ndef make():\n    return Suite(cases=[shared])",
     "__init__.py": "",
+    "reader.py": "from .alias import S",
+    "conftest.py": f"{HEAD}S = {SUITE}",
     "foreign.py": f"# import opgold\nfrom unittest import TestSuite as Suite\nsuite = Suite()\n{TRAP}",
     "../setup.py": f"import opgold\n{TRAP}",
     "../script.py": f"{HEAD}{TRAP}check({SUITE})",
@@ -42,9 +45,11 @@ REFUSED = {
     "two.py": (f"{HEAD}a = {SUITE}\nb = {SUITE}", "it has 2"),
     "rebound.py": (f"{HEAD}suite = {SUITE}\nsuite = {SUITE}", "it has 2"),
     "second_unnamed.py": (f"{HEAD}suite = {SUITE}\n{SUITE}", "it has 2"),
+    "only_cases.py": (f"{HEAD}cases = [{CASE}]", "it has 0"),
+    "uncalled.py": (f"{HEAD}def make():\n    return {SUITE}", "it has 0"),
     "never.py": (f"{HEAD}if False:\n    suite = {SUITE}", "it has 0"),
     "wide.py": ((HEAD + SUITE).encode("utf-16"), "Save it as UTF-8"),
-    "fails.py": (f"{HEAD}import pytest\npytest.fail('no')\n{SUITE}", "fails.py:3: Failed: no"),
+    "fails.py": (f"{HEAD}import pytest\npytest.fail('no')", "fails.py:3: Failed: no"),
 }
 SKIPPED = f"import pytest\npytest.importorskip('not_installed')\n{HEAD}suite = {SUITE}"
 

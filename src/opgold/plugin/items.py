@@ -14,19 +14,12 @@ from opgold.files import shown
 from opgold.golden.store import GoldenStore
 from opgold.plugin import active_run
 from opgold.plugin.benchmark import SampleClock
-from opgold.sources.suite_files import (
-    SuiteFile,
-    find_suite_file,
-    is_conformance,
-    orphaned_stores,
-    pass_over,
-    suite_file_of,
-)
+from opgold.sources.suite_files import SuiteFile, find_suite_file, is_conformance, orphaned_stores, suite_file_of
 from opgold.sources.suite_modules import SuiteSkipped, watching
 from opgold.sources.tests import Test
 from opgold.suite.outcomes import Verdict
 from opgold.suite.target import Target
-from opgold.suite_source import is_helper, outline
+from opgold.suite_source import outline
 
 RESULT = pytest.StashKey[Result | None]()
 _CASE = pytest.StashKey[Pair]()
@@ -84,11 +77,7 @@ class SuiteModule(pytest.Module):
     def _load(self) -> SuiteFile | None:
         shape = outline(self.path)
         is_test_file = any(map(self.path.match, self.config.getini("python_files")))
-        named = self.session.isinitpath(self.path)
-        if shape.has_tests and not (named or is_test_file or shape.declares_suite) and is_helper(self.path):
-            pass_over(self.path)  # its functions run in the suites that import them
-            return None
-        asked = named and not shape.has_tests
+        asked = self.session.isinitpath(self.path)
         if not is_test_file or shape.declares_suite or shape.imports_relatively:
             return find_suite_file(self.path, asked=asked)
         with watching() as made:  # likely an ordinary test module, which counts on pytest's own way to import

@@ -1,9 +1,6 @@
 """Loading a suite file, and finding its goldens."""
 
 import os
-import sys
-import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -13,12 +10,12 @@ from opgold.errors import BadInput
 from opgold.files import shown
 from opgold.golden.store import MANIFEST, GoldenStore
 from opgold.sources.file_cases import as_checked
-from opgold.sources.suite_modules import import_suite
+from opgold.sources.suite_modules import import_suite, maker_of
 from opgold.sources.tests import Test, case_test
 from opgold.suite import claims
 from opgold.suite.case import Case, Suite
 from opgold.suite.known import Known, one_or_many
-from opgold.suite_source import is_helper, outline, suites_folder
+from opgold.suite_source import is_helper, is_suite_file, outline, suites_folder
 
 CONFORMANCE = "opgold.conformance"  # the PATH of the suite that comes with opgold, and the start of its cases' ids
 _CONFORMANCE_FILE = Path(__file__).absolute().parents[1] / "conformance" / "nodes.py"
@@ -110,31 +107,21 @@ def suite_file_of(path: Path, module: ModuleType, made: list[Suite | Case], *, a
 def _suite_of(
     path: Path, module: ModuleType, made: list[Suite | Case], *, has_checks: bool, asked: bool
 ) -> Suite | None:
-    """What 0.1.0 ran or passed over gets only a warning, unless it is plainly a mistake."""
     shape, own = outline(path), [each for each in made if isinstance(each, Suite)]
     named = list(dict.fromkeys(value for value in vars(module).values() if isinstance(value, Suite)))
+    if named and not (asked or own or shape.declares_suite) and all(map(_runs_in_its_own_file, named)):
+        return Suite() if has_checks else None  # to run it here too would need a second set of goldens
     suites = [each for each in named if each in own] or named or own
     if len(suites) == 1:  # another that it was derived from, as by dataclasses.replace, is not lost
         kept = {(id(case.model), id(case.inputs)) for case in suites[0].cases}
-        lost = [
+        suites += [
             each
             for each in own
             if each not in suites and each.cases and kept.isdisjoint((id(c.model), id(c.inputs)) for c in each.cases)
         ]
-        if shape.drops_suite or not named:
-            suites += lost
-        elif lost:
-            _warn(path, f"makes {len(lost) + 1} suites, and only the one that keeps a name runs.")
     if not (shape.declares_suite or has_checks or any(each.cases for each in own)):
         holds_nothing = not (made or named) and (path.name.startswith("_") or not shape.names & {"Suite", "Case"})
         if holds_nothing or is_helper(path):
-            return None
-    borrowed = not any(each in own for each in suites) or _imported(shape.imports).issuperset(suites)
-    if not (asked or shape.declares_suite):
-        if has_checks and borrowed:
-            return Suite()
-        if not has_checks and (borrowed or is_helper(path)):
-            pass_over(path)
             return None
     if len(suites) == 1:
         return suites[0]
@@ -148,20 +135,9 @@ def _suite_of(
     raise BadInput(f"{shown(path)} must define exactly one `suite = Suite(...)`, and it has {len(suites)}. {cure}")
 
 
-def _imported(modules: Iterable[str]) -> set[Suite]:
-    """The suites that these modules hold. Importing one for the first time makes them, as if they were one's own."""
-    values = (value for name in modules for value in getattr(sys.modules.get(name), "__dict__", {}).values())
-    return {value for value in values if type(value) is Suite}
-
-
-def pass_over(path: Path) -> None:
-    """For a file that may be a helper, or may have been meant to run."""
-    if not path.name.startswith("_"):
-        _warn(path, "does not run. Write `suite = ...` in it, or if it is a helper, start its name with _.")
-
-
-def _warn(path: Path, words: str) -> None:
-    warnings.warn_explicit(f"{shown(path)} {words}", UserWarning, "opgold", 0)
+def _runs_in_its_own_file(suite: Suite) -> bool:
+    maker = maker_of(suite)
+    return bool(maker and suite.cases and is_suite_file(maker))
 
 
 def check_devices(path: Path, known: list[Known]) -> None:

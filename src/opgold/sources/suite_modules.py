@@ -60,6 +60,12 @@ def forget_modules() -> None:
         del sys.modules[name]
 
 
+def maker_of(suite: Suite) -> Path | None:
+    """The suite file or helper that made it while being imported."""
+    loaders = (module.__loader__ for name, module in [*sys.modules.items()] if name.startswith(_PREFIX))
+    return next((Path(each.path) for each in loaders if isinstance(each, _Loader) and suite in each.made), None)
+
+
 def import_suite(path: Path) -> tuple[ModuleType, list[Suite | Case]]:
     """Run the file in a package of its own folder, so that equal names do not clash and `from . import` works."""
     if _HelperFinder not in sys.meta_path:

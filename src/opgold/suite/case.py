@@ -199,11 +199,11 @@ class Suite:
     `runtimes` is for the cases that name none, and `claim` is a `Claim`. The first paragraph of the file's docstring is
     the title in reports.
 
-    Under suites/, every Python file that might make a case is imported, and one that makes a Suite runs. A file that
-    names several is an error, and cases that nothing would run get a warning. Helpers beside it are imported as `from
-    .name import ...`, and `pytest.importorskip` skips it. Elsewhere, or if it shares its Suite with another file, a
-    file runs only if it is named, or if it assigns `suite` or calls `Suite(...)` at its top level. Do not name a file
-    or folder like a runtime's module.
+    Under suites/, every Python file that uses opgold is imported, and one that makes a Suite runs. A file that makes
+    several, or has cases that nothing would run, is an error. Helpers beside it are imported as `from .name import
+    ...`, and `pytest.importorskip` skips it. Elsewhere, or if it only imports a Suite that runs in its own file, a file
+    runs only if it is named, or if it assigns `suite` or calls `Suite(...)` at its top level. Do not name a file or
+    folder like a runtime's module.
     """
 
     issue: str | None = None
