@@ -1,7 +1,10 @@
 """Suites and test functions that ran with the first release still run."""
 
+import numpy as np
+
 import opgold
 from opgold.sources.paths import find_tests
+from support.rule import Judged
 from support.runs import run_pytest, write_suite
 
 SUITE = 'Suite(cases=[Case("c", Onnx("y = Relu(x)"), inputs={"x": [1.0]}, expected={"y": [1.0]})])'
@@ -44,3 +47,13 @@ def test_outputs_typed_in_to_four_digits_pass_and_wrong_ones_do_not():
 
     results = opgold.check(opgold.Suite(cases=[case("rounded", 0.7311), case("wrong", 0.732)]))
     assert [result.outcome for result in results] == ["ok", "wrong"]
+
+
+def test_the_oracle_does_not_vouch_for_the_evaluator_that_it_is_built_on():
+    case = opgold.Case("c", opgold.Onnx("y = Sigmoid(x)"), inputs={"x": [1.0]}, expected={"y": [0.7311]})
+    assert [result.outcome for result in opgold.check(case, runtime="onnx.reference")] == ["wrong"]
+
+
+def test_coarse_outputs_do_not_excuse_a_runtime_that_is_as_far_from_the_oracle():
+    judged = Judged("y = Sigmoid(x)", {"x": [1.0]}, stored={"y": np.float32([0.7311])})
+    assert [judged.verdict(y=[each]) for each in (0.7310586, 0.73114)] == ["ok", "wrong"]

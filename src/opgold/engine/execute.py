@@ -101,7 +101,7 @@ def _compare(run: Run, harness: Harness) -> Run:
     if reason := goldens.why_useless(golden, run):
         return _unchecked(run, reason)
     reference = goldens.reference(test, golden, harness)
-    found = reference.examine(run.outputs, run.arithmetic, halved=run.conversion.halved)
+    found = reference.examine(run.outputs, run.arithmetic, run.conversion.halved, by_oracle=goldens.is_by_oracle(run))
     found = attribution.attributed(found, run, reference, harness)
     notes = (*run.notes, *filter(None, [golden.note]), *found.notes)
     run = replace(

@@ -101,6 +101,11 @@ def why_useless(golden: Golden, run: Run) -> str | None:
     return f"It ran, but the golden is {run.where}'s own answer. Give the right outputs."
 
 
+def is_by_oracle(run: Run) -> bool:
+    """The oracle is built on this runtime and may share its faults, so it cannot vouch for it."""
+    return run.target.runtime.label == _BY_ORACLE[0]
+
+
 def gaps(golden: Golden) -> str:
     return why_unchecked(golden.unknown)
 

@@ -27,6 +27,7 @@ __all__ = ["Allowance", "Arithmetic", "Findings", "Golden", "Reference", "same_g
 T = TypeVar("T")
 
 _DATA_AT_FAULT = "The runtime agrees with the oracle, so the model or the stored outputs are at fault"
+_COARSE = "agrees with the oracle. The given outputs are less precise."
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,10 @@ class Reference:
         self._lock = threading.RLock()
         self._answers: dict[object, Any] = {}
 
-    def examine(self, outputs: Tensors, arithmetic: Arithmetic, halved: Collection[str] = ()) -> Findings:
-        """`halved` names the outputs that a converter made float16."""
+    def examine(
+        self, outputs: Tensors, arithmetic: Arithmetic, halved: Collection[str] = (), *, by_oracle: bool = False
+    ) -> Findings:
+        """`halved` names the outputs that a converter made float16. `by_oracle`: the oracle's own code made them."""
         if self._tolerance.limits_accuracy:
             fidelity = Floors(self._tolerance)
             fidelity.add(outputs, self._golden.outputs)
@@ -83,15 +86,13 @@ class Reference:
                     continue
                 own = arithmetic.of_output(name)
                 found = self._examine(name, outputs[name], wanted[name], own)
+                coarse = bool(found.mismatch) and not by_oracle and self._is_coarse(outputs[name], wanted[name])
                 if (
                     found.mismatch
-                    and self._is_coarse(outputs[name], wanted[name])
+                    and (coarse or self._golden.given)
                     and self._oracle_agrees(name, outputs, own, halved)
                 ):
-                    found = Finding(note=f"{name} agrees with the oracle. The given outputs are less precise.")
-                elif found.mismatch and self._golden.given and self._oracle_agrees(name, outputs, own, halved):
-                    text = f"{found.mismatch.text}. {_DATA_AT_FAULT}"
-                    found = Finding(replace(found.mismatch, text=text, cause=Cause.DATA, node=None))
+                    found = Finding(note=f"{name} {_COARSE}") if coarse else _blaming_the_data(found.mismatch)
                 elif found.mismatch and found.mismatch.cause == Cause.RUNTIME:
                     found = self._at_an_edge(found.mismatch, outputs[name], wanted[name], own) or found
                 elif not found.mismatch and name in halved:
@@ -226,6 +227,10 @@ def same_goldens(stored: Tensors, fresh: Tensors, tolerance: Tolerance) -> bool:
             for (_, old), (where, new) in zip(tensors_in(stored[name]), tensors_in(fresh[name]), strict=True)
             for each in (Tolerance(), tolerance)
         )
+
+
+def _blaming_the_data(mismatch: Mismatch) -> Finding:
+    return Finding(replace(mismatch, text=f"{mismatch.text}. {_DATA_AT_FAULT}", cause=Cause.DATA, node=None))
 
 
 def _too_large_to_halve(name: str, golden: Any, tolerance: Tolerance) -> Finding | None:
