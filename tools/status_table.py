@@ -4,11 +4,9 @@ import re
 from collections import defaultdict
 from itertools import groupby
 
-from packaging.version import Version
-
 from opgold.report.contents import Report
 from opgold.report.issues import Issue, Stretch, Strip, issue_key
-from opgold.suite.target import parse_version
+from opgold.report.table import release_order
 
 HEAD = """\
 # Tracked bugs
@@ -52,15 +50,10 @@ def _newest(issues: list[Issue]) -> str:
     for issue in issues:
         for strip in _showing(issue):
             versions[strip.runtime].add(_judged(strip)[-1].releases[-1])
-    newest = {runtime: max(each, key=_as_release) for runtime, each in sorted(versions.items())}
+    newest = {runtime: max(each, key=release_order) for runtime, each in sorted(versions.items())}
     plain = {runtime: re.split("[:.]", runtime)[0] for runtime in newest}
     own = (runtime for runtime in newest if runtime == plain[runtime] or newest.get(plain[runtime]) != newest[runtime])
     return ", ".join(f"{runtime} {newest[runtime]}" for runtime in own) or "none"
-
-
-def _as_release(version: str) -> Version:
-    """A build may not tell its release."""
-    return parse_version(version) or Version("0")
 
 
 def _row(issue: Issue) -> str:

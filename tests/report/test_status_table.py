@@ -20,6 +20,11 @@ suite = Suite(issue={issue!r}, runtimes=["onnxruntime"], cases=[case])
 '''
 
 
+def rendered(folder):
+    report = Report(pair_files([folder / "results.jsonl"], [], print))
+    return runpy.run_path(str(ROOT / "tools/status_table.py"))["status_table"](report)
+
+
 def test_only_what_was_seen_to_fail_is_counted(tmp_path):
     for name, issue, more in [
         ("seen", "https://github.com/onnx/onnx/issues/10", ""),
@@ -31,8 +36,7 @@ def test_only_what_was_seen_to_fail_is_counted(tmp_path):
         path.write_text(SUITE.format(name=name, issue=issue, more=more))
     run = run_pytest("suites", "--opgold-results=results.jsonl", cwd=tmp_path, results=False)
     assert run.status == 0, run.output
-    report = Report(pair_files([tmp_path / "results.jsonl"], [], print))
-    text = runpy.run_path(str(ROOT / "tools/status_table.py"))["status_table"](report)
+    text = rendered(tmp_path)
     assert "1 public reports have been seen to fail on a real release, 1 of them in" in text
     rows = [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("| [")]
     assert [(row[0].partition("]")[0], row[2].split()[0], row[3]) for row in rows] == [
@@ -65,8 +69,7 @@ def table_of(tmp_path, *results):
         }
         lines.append(json.dumps(record | dict(*more)) + "\n")
     (tmp_path / "results.jsonl").write_text("".join(lines))
-    report = Report(pair_files([tmp_path / "results.jsonl"], [], print))
-    text = runpy.run_path(str(ROOT / "tools/status_table.py"))["status_table"](report)
+    text = rendered(tmp_path)
     return text, next(line for line in text.splitlines() if line.startswith("| [")).strip("| ").split(" | ")[2:]
 
 

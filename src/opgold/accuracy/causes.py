@@ -10,6 +10,7 @@ from onnx import NodeProto
 
 from opgold.accuracy.graph import ON_BARE_INTEGERS, Graph, Quantiser, Value
 from opgold.accuracy.lineup import Layer, cosine
+from opgold.golden.arithmetic import SEVEN_BITS
 from opgold.golden.compare import Array, finite
 from opgold.golden.fidelity import Energy
 from opgold.golden.tolerance import PRECISIONS
@@ -20,7 +21,6 @@ _CONVERTERS_LARGEST = 1e4  # onnxconverter-common clamps weights to it, unless t
 _ROUNDING_DB = 50.0  # above it, float16 has done no more than round
 _ENOUGH = 0.1  # of the error. What an input or a weight does to the result is known only roughly.
 _WHOLE_BIAS = 2**31 * 0.999  # steps: an int32 at its end
-SEVEN_BITS = 64  # steps: two products of such a weight and a byte still fit 16 bits
 
 
 class Cause(StrEnum):

@@ -7,10 +7,10 @@ from statistics import mode
 import numpy as np
 from onnx import NodeProto
 
-from opgold.accuracy.causes import SEVEN_BITS, Cause, Evidence, Kernels, is_dynamic, is_halved
+from opgold.accuracy.causes import Cause, Evidence, Kernels, is_dynamic, is_halved
 from opgold.accuracy.graph import Blocks, Graph, Value, label
 from opgold.accuracy.lineup import Layer
-from opgold.golden.arithmetic import SELECTING
+from opgold.golden.arithmetic import SELECTING, SEVEN_BITS
 from opgold.golden.compare import Array
 
 _NAME_NODES = "for node in model.graph.node: node.name = node.name or node.output[0]"

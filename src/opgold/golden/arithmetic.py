@@ -19,6 +19,7 @@ SELECTING = {
 }
 REQUANTISING = {"QLinearConv", "QLinearMatMul"}
 QUANTISING = {"QuantizeLinear", "DynamicQuantizeLinear"}
+SEVEN_BITS = 64  # steps: two products of such a weight and a byte still fit 16 bits
 
 _HALVES: dict[int, str] = {onnx.TensorProto.BFLOAT16: "bfloat16", onnx.TensorProto.FLOAT16: "float16"}
 _FEW_BITS = {getattr(onnx.TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (2, 4, 8)}

@@ -13,6 +13,7 @@ import onnx
 from onnx import defs, helper, numpy_helper
 
 from opgold.formats.onnx.graphs import all_nodes, attribute, names_read, opsets
+from opgold.golden.arithmetic import SEVEN_BITS
 from opgold.hunt.draft import signature
 from opgold.triage.reduce.specimen import Specimen, declare
 
@@ -23,7 +24,6 @@ TYPES = frozenset({"float16", "float64", "integer", "string", "bool", "int8", "i
 _GEOMETRY = frozenset({"axes", "axis", "group", "kernel_shape", "pads", "perm", "strides", "to", "transA", "transB"})
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum")
 _EXACT_IN_FLOAT32 = 2**24
-_SEVEN_BITS = 64
 _PRODUCTS = ("Conv", "Gemm", "MatMul", "QLinearConv", "QLinearMatMul")
 
 
@@ -150,7 +150,7 @@ def _weights(piece: Workpiece) -> Iterator[tuple[str, Edit]]:
     for node in piece.nodes(*_PRODUCTS):
         factor = node.input[3 if node.op_type.startswith("QLinear") else 1]
         array = piece.arrays.get(name := stored.get(factor, factor))
-        if array is not None and array.dtype == np.int8 and (np.abs(array.astype(int)) > _SEVEN_BITS).any():
+        if array is not None and array.dtype == np.int8 and (np.abs(array.astype(int)) > SEVEN_BITS).any():
             yield "full-range weights", partial(piece.put, name, array // 2)
 
 

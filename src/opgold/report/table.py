@@ -57,7 +57,7 @@ class Table:
         frame = pd.DataFrame(list(map(attrgetter(*columns), records)), columns=columns, dtype=object)
         frame = frame.astype(dict.fromkeys(_NUMBERS, float) | dict.fromkeys([*_FLAGS, *_OF_PLACE[:2]], bool))
         frame["time"] = pd.to_datetime(frame["time"], utc=True, format="ISO8601", errors="coerce")
-        releases = sorted(frame["version"].unique(), key=_release_order)
+        releases = sorted(frame["version"].unique(), key=release_order)
         frame["release"] = frame["version"].map({version: rank for rank, version in enumerate(releases)})
         frame["remote"] = ~frame["place"].isin([each for each in frame["place"].unique() if each.startswith("host")])
         frame["series"] = frame.groupby(["case", *TARGET], sort=False).ngroup()
@@ -88,7 +88,8 @@ def newest_release(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.loc[newest.index]
 
 
-def _release_order(version: str) -> tuple[Version, str]:
+def release_order(version: str) -> tuple[Version, str]:
+    """A build that does not tell its release comes first."""
     return parse_version(version) or Version("0"), version
 
 
