@@ -24,5 +24,6 @@ ABORTS = Known("litert", also=["xnnpack", "builtin", "reference"], outcome="cras
 suite = Suite(
     issue="https://github.com/tensorflow/tensorflow/issues/60815",
     runtimes=["litert"],
+    # XNNPACK declines an output scale as small as 1e-3, so only an ordinary one is a control on every variant.
     cases=[case("tiny", 1e-6, known=ABORTS), case("ordinary", 0.25)],
 )
