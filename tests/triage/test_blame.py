@@ -108,3 +108,10 @@ def test_a_pass_of_coremltools_is_named_with_its_workaround():
     assert run.status == 0, run.output
     assert "Turning off common::fuse_conv_scale cures it." in run.output
     assert "remove_passes(['common::fuse_conv_scale'])" in run.output
+
+
+def test_a_refusal_that_names_a_block_of_coremltools_is_the_same_in_each_run():
+    need_wheel("coremltools")
+    run = run_opgold("blame", "suites/coreml/matmul_output_with_bias.py::default-passes", "--runs", "2")
+    assert run.status == 0, run.output
+    assert "Turning off common::fuse_matmul_weight_bias cures it." in run.output

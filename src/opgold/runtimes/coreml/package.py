@@ -104,6 +104,7 @@ def build_package(program: Program, options: Options, folder: Path) -> Package:
         raise Refused(f"coremltools {ct.__version__} predates {options.minimum_deployment_target}.", predates=True)
     path = folder / "model.mlpackage"
     pipeline = _pipeline(options)
+    restart_block_names()
     built = _replay(program, target)
     with refusals():
         model = ct.convert(
@@ -126,6 +127,13 @@ def build_package(program: Program, options: Options, folder: Path) -> Package:
         half = "float16" if declared.dataType == declared.FLOAT16 else None
         outputs[feature.name] = replace(port, dtype=port.dtype or half)
     return Package(path, spec, options, inputs, outputs)
+
+
+def restart_block_names() -> None:
+    """coremltools numbers blocks across conversions, so a refusal that names one would differ from run to run."""
+    from coremltools.converters.mil.mil import Block
+
+    Block.counter = 0
 
 
 def _pipeline(options: Options) -> Any:

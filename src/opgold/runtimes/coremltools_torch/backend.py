@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from opgold.errors import unknown_name
 from opgold.formats.mil.options import Options
 from opgold.formats.torch.calling import static_export
-from opgold.runtimes.coreml.package import all_passes
+from opgold.runtimes.coreml.package import all_passes, restart_block_names
 from opgold.runtimes.exporting import Exporter
 from opgold.worker.backend import Context
 from opgold.worker.job import Artifact, Job
@@ -30,6 +30,7 @@ class CoreMlExporter(Exporter):
         options = Options.of(job.options)
         for name in {*(options.pass_pipeline or ()), *options.removed}.difference(all_passes()):
             raise unknown_name("pass of coremltools", name, all_passes())
+        restart_block_names()
         return super().convert(job, context)
 
     @classmethod
